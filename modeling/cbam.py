@@ -1,0 +1,55 @@
+"""CBAM, the convolutional block attention module (the sign paper's section 3.1)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class ChannelGate(nn.Module):
+    """W = sigmoid(MLP(average pool) + MLP(max pool)), with one MLP of 1 x 1 convolutions.
+
+    The paper pools over the whole map. Given a `window`, each square of that many cells is pooled
+    by itself, which is the same for a map of that size, and shows a network that learnt from small
+    windows the statistics that it knows, however large the picture.
+    """
+
+    def __init__(self, channels: int, window: int | None = None, reduction: int = 16) -> None:
+        super().__init__()
+        self.window = window
+        self.mlp = nn.Sequential(
+            nn.Conv2d(channels, channels // reduction, 1),
+            nn.ReLU(),
+            nn.Conv2d(channels // reduction, channels, 1),
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.window is None:
+            average, peak = x.mean((2, 3), keepdim=True), x.amax((2, 3), keepdim=True)
+        else:
+            grid = [(side + self.window - 1) // self.window for side in x.shape[2:]]
+            average, peak = F.adaptive_avg_pool2d(x, grid), F.adaptive_max_pool2d(x, grid)
+        gate = torch.sigmoid(self.mlp(average) + self.mlp(peak))
+        return gate if self.window is None else F.interpolate(gate, x.shape[2:], mode="bilinear")
+
+
+class SpatialGate(nn.Module):
+    """W' = sigmoid(conv 7 x 7 (concat(mean over channels, max over channels)))."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(2, 1, 7, padding=3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        pooled = torch.cat([x.mean(1, keepdim=True), x.amax(1, keepdim=True)], dim=1)
+        return torch.sigmoid(self.conv(pooled))
+
+
+class CBAM(nn.Module):
+    def __init__(self, channels: int, window: int | None = None) -> None:
+        super().__init__()
+        self.channel = ChannelGate(channels, window)
+        self.spatial = SpatialGate()
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = x * self.channel(x)
+        return x * self.spatial(x)

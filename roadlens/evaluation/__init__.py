@@ -1,0 +1,1 @@
+"""Measuring models through the path that users run."""

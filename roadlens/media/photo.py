@@ -1,0 +1,129 @@
+"""Any ordinary photo as an upright sRGB array."""
+
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from numpy.typing import NDArray
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from roadlens.errors import MediaError
+
+Picture = NDArray[np.uint8]  # H x W x 3, RGB
+PhotoSource = str | os.PathLike[str] | Image.Image | np.ndarray
+
+MAX_PIXELS = 250_000_000
+FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
+SUFFIXES = frozenset(
+    [".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif"]
+    + [".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".jp2"]
+)
+ORIENTATION = 0x0112  # the EXIF tag
+TOO_LARGE = f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"
+
+pillow_heif.register_heif_opener()
+if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a phone's 200 megapixels
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+def check_file(path: Path) -> None:
+    """Refuse what is not a file with something in it."""
+    if not path.is_file():
+        raise MediaError(path.name, "it is not a file" if path.exists() else "it does not exist")
+    if not os.access(path, os.R_OK):
+        raise MediaError(path.name, "permission is denied")
+    if path.stat().st_size == 0:
+        raise MediaError(path.name, "the file is empty")
+
+
+def open_photo(path: Path) -> Image.Image | None:
+    """The photo with only its header read, or None if the file is not a photo."""
+    check_file(path)
+    try:
+        return Image.open(path, formats=FORMATS)
+    except UnidentifiedImageError:
+        return None
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise MediaError(path.name, TOO_LARGE) from None
+    except (OSError, ValueError, RuntimeError):
+        raise MediaError(path.name, "the photo is cut off or damaged") from None
+
+
+def _must_open(path: Path) -> Image.Image:
+    image = open_photo(path)
+    if image is None:
+        raise MediaError(path.name, "it is not a photo in a format that RoadLens knows")
+    return image
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    """Width and height as `read_photo` will give them, from the header."""
+    with _must_open(path) as image:
+        turned = image.format != "TIFF" and image.getexif().get(ORIENTATION, 1) in (5, 6, 7, 8)
+        return (image.height, image.width) if turned else image.size
+
+
+def read_photo(source: PhotoSource) -> Picture:
+    """Pixels as a viewer shows them: turned upright, in sRGB, transparent parts on white."""
+    if isinstance(source, np.ndarray):
+        return _from_array(source)
+    if isinstance(source, Image.Image):
+        return _decode(source, "the picture", own=False)
+    path = Path(source)
+    with _must_open(path) as image:
+        return _decode(image, path.name, own=True)
+
+
+def _decode(image: Image.Image, name: str, own: bool) -> Picture:
+    if image.width * image.height > MAX_PIXELS:
+        raise MediaError(name, TOO_LARGE)
+    if 0 in image.size:
+        raise MediaError(name, "it has no pixels")
+    try:
+        image.load()
+        image = ImageOps.exif_transpose(image, in_place=own) or image  # type: ignore[call-overload]
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError):
+        raise MediaError(name, "the photo is cut off or damaged") from None
+    if image.mode.startswith("I"):  # 16-bit grey, which Pillow's conversion would clip to white
+        return _from_array(np.asarray(image).clip(0, 65535).astype(np.uint16))
+    if image.mode == "F":
+        return _from_array(np.asarray(image), name)
+    profile = image.info.get("icc_profile")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    if image.mode not in ("RGB", "CMYK", "L"):
+        image = image.convert("RGB")
+    if profile:
+        image = _to_srgb(image, profile)
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if ImageCms.getProfileDescription(source).startswith("sRGB"):
+            return image
+        target = ImageCms.createProfile("sRGB")
+        return ImageCms.profileToProfile(image, source, target, outputMode="RGB") or image
+    except (OSError, ImageCms.PyCMSError):  # viewers too ignore a profile that does not fit
+        return image
+
+
+def _from_array(array: np.ndarray, name: str = "the array") -> Picture:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[:, :, 0]
+    if array.size == 0 or array.ndim not in (2, 3) or array.shape[2:] not in ((), (3,), (4,)):
+        raise MediaError(name, f"its shape is {array.shape}, not height x width x 3")
+    if array.shape[0] * array.shape[1] > MAX_PIXELS:
+        raise MediaError(name, TOO_LARGE)
+    if array.dtype == np.uint16:
+        array = (array >> 8).astype(np.uint8)
+    elif array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
+        array = (array * 255).round().astype(np.uint8)
+    elif array.dtype != np.uint8:
+        raise MediaError(name, f"it holds {array.dtype}, not uint8, uint16 or floats from 0 to 1")
+    if array.shape[2:] != (3,):
+        return _decode(Image.fromarray(array), name, own=True)
+    return np.require(array, requirements=["C", "W"])

@@ -1,0 +1,81 @@
+"""Optimizers and learning-rate schedules."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from roadlens.training.recipe import Schedule
+
+WIDEST_ORTHOGONAL = 256  # for wider matrices the iteration costs more than the batch
+
+
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """Push all singular values toward one with Muon's quintic Newton-Schulz iteration."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalise(matrix.T).T
+    x = matrix / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = x @ x.T
+        x = 3.4445 * x + (-4.7750 * gram + 2.0315 * gram @ gram) @ x
+    return x
+
+
+class Muon(torch.optim.AdamW):
+    """Orthogonalised momentum for the groups marked `orthogonal`, AdamW for the rest.
+
+    PyTorch's own Muon takes no convolutions and iterates in bf16, which many CPUs only emulate.
+    """
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:
+        for group in self.param_groups:
+            for weight in group["params"] if group["orthogonal"] else ():
+                if weight.grad is None:
+                    continue
+                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+                self.state[weight].setdefault("step", torch.zeros(()))  # AdamW's loader wants it
+                momentum.lerp_(weight.grad, 0.1)
+                update = orthogonalise(weight.grad.lerp(momentum, 0.9).flatten(1))
+                as_large_as_adam = 0.2 * max(update.shape) ** 0.5
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * as_large_as_adam)
+                weight.grad = None  # so that AdamW passes it over
+        super().step()
+
+
+def make_optimizer(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+    groups: dict[tuple[float, bool, bool], list[Tensor]] = {}
+    for name, weight in network.named_parameters():
+        if weight.requires_grad:
+            share = next((s for part, s in schedule.slow.items() if name.startswith(part)), 1.0)
+            narrow = weight.ndim == 4 and 8 <= min(weight.flatten(1).shape) <= WIDEST_ORTHOGONAL
+            groups.setdefault((share, weight.ndim > 1, narrow), []).append(weight)
+    settings = [
+        {
+            "params": weights,
+            "share": share,
+            "weight_decay": schedule.weight_decay * decays,
+            "orthogonal": narrow,
+        }
+        for (share, decays, narrow), weights in groups.items()
+    ]
+    makers: dict[str, Callable[[], torch.optim.Optimizer]] = {
+        "sgd": lambda: torch.optim.SGD(settings, schedule.lr, momentum=0.9),
+        "adamw": lambda: torch.optim.AdamW(settings, schedule.lr, foreach=True),
+        "muon": lambda: Muon(settings, schedule.lr, foreach=True),
+    }
+    return makers[schedule.optimizer]()
+
+
+def learning_rate(schedule: Schedule, step: int, steps: int, steps_per_epoch: int) -> float:
+    """Warm up, then decay by the epoch (the weather paper's equation 7) or hold and fall to zero.
+
+    The hold lasts 40% of the run. Until it ends, the run can be resumed with another length and
+    is the same as if it had had that length from the start.
+    """
+    warm = min(1.0, (step + 1) / max(schedule.warmup, 1))
+    if schedule.decay == "exponential":
+        return schedule.lr * warm * schedule.gamma ** (step // steps_per_epoch)
+    return schedule.lr * warm * min(1.0, (steps - step) / (0.6 * steps))

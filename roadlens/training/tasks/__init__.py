@@ -1,0 +1,91 @@
+"""What the loop needs to know about each kind of model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+
+import timm
+from numpy.random import Generator
+from torch import Tensor, nn
+
+from roadlens.training.recipe import Recipe
+from zoo import architectures
+from zoo.config import ModelConfig, Task
+from zoo.folder import read_weights
+
+Batch = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Run:
+    recipe: Recipe
+    data: Path
+    runs: Path  # holds one folder per recipe, and a cache that they share
+
+    @property
+    def folder(self) -> Path:
+        return self.runs / self.recipe.name
+
+    @property
+    def cache(self) -> Path:
+        return self.runs / "cache"
+
+    def model(self, name: str) -> str:
+        """Where a model named by the recipe is: among the runs if it is one of its needs."""
+        return str(self.runs / name / "model") if name in self.recipe.needs else name
+
+
+class TrainingTask(ABC):
+    def __init__(self, run: Run, task: Task, classes: list[str], pictures: int) -> None:
+        self.run, recipe = run, run.recipe
+        self.pictures = pictures  # in an epoch
+        self.config = ModelConfig(
+            task=task,
+            architecture=recipe.architecture,
+            options=recipe.options,
+            classes=classes,
+            preprocessing=recipe.preprocessing,
+            about=recipe.about,
+            training={
+                "recipe": recipe.name,
+                "seed": recipe.seed,
+                **recipe.schedule.model_dump(exclude_defaults=True),
+            },
+        )
+
+    def network(self) -> nn.Module:
+        """The whole network as training starts."""
+        recipe, network = self.run.recipe, architectures.build(self.config)
+        if recipe.start:
+            from zoo.sources import locate
+
+            own = network.state_dict()
+            stored = read_weights(locate(self.run.model(recipe.start)))
+            fitting = {k: v for k, v in stored.items() if k in own and v.shape == own[k].shape}
+            network.load_state_dict(own | fitting)  # layers sized by the classes start afresh
+        elif recipe.backbone:
+            backbone = timm.create_model(f"hf-hub:{recipe.backbone}", pretrained=True)
+            network.start_from(backbone)  # type: ignore[operator]
+        return network
+
+    def learner(self, network: nn.Module) -> nn.Module:
+        """The part that `loss` and `validate` are given."""
+        return network
+
+    @abstractmethod
+    def batch(self, rng: Generator) -> Batch:
+        """One batch, decided by the generator alone."""
+
+    @abstractmethod
+    def loss(self, learner: nn.Module, batch: Batch) -> Tensor: ...
+
+    @abstractmethod
+    def validate(self, learner: nn.Module) -> dict[str, float]:
+        """Figures on validation data. The checkpoint with the highest first figure is kept."""
+
+    def finish(self, network: nn.Module) -> None:  # noqa: B027
+        """Last touches to the chosen checkpoint."""
+
+
+def device_of(network: nn.Module) -> str:
+    return str(next(network.parameters()).device)

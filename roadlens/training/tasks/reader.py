@@ -1,0 +1,210 @@
+"""Training the reader on crops as the finder would cut them, and on the finder's false alarms."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torchvision.ops import box_iou
+from tqdm import tqdm
+
+from modeling.signs_fast import CROP, MARGIN
+from roadlens.media.photo import Picture
+from roadlens.signs import family
+from roadlens.training.data import augment
+from roadlens.training.data.cutouts import Cutout, paste, random_pose
+from roadlens.training.data.sign_bank import BankSettings, SignBank, load, load_small
+from roadlens.training.data.windows import degrade, lit, mount
+from roadlens.training.recipe import checked
+from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
+from roadlens.training.tasks.finder import looker
+from zoo import ops
+from zoo.finding import find
+from zoo.folder import read_weights
+from zoo.sources import locate
+
+Sample = tuple[Picture, int, np.ndarray]  # crop, label, box as fractions of the crop
+NO_BOX = np.zeros(4)
+
+
+class Settings(BankSettings):
+    finder: str | None = None  # a trained finder; without one, that of the `start` model
+    negatives: float = 0.16
+    sizes: tuple[float, float] = (13, 64)
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A place in a real picture, with as much again around it."""
+
+    surround: Picture
+    box: np.ndarray
+    label: int
+    doubtful: bool = False  # a false alarm by the labels, in a picture whose labels may be incomplete
+
+
+def spot(picture: Picture, box: np.ndarray, label: int, doubtful: bool = False) -> Spot:
+    size = box[2:] - box[:2]
+    window = np.concatenate([box[:2] - size / 2, box[2:] + size / 2]).round().astype(int)
+    side = int(np.clip(2 * size.max(), 16, 128))
+    surround = ops.cut(torch.from_numpy(picture), window.tolist(), side).numpy().copy()
+    scale = side / np.tile(window[2:] - window[:2], 2)
+    return Spot(surround, (box - np.tile(window[:2], 2)) * scale, label, doubtful)
+
+
+def jittered_window(box: np.ndarray, rng: Generator) -> np.ndarray:
+    """The window that the reader would get if the finder's box were a little off."""
+    error = rng.normal(0, rng.choice([0.02, 0.04, 0.075]), 4)
+    size = box[2:] - box[:2]
+    centre = (box[:2] + box[2:]) / 2 + error[:2] * size
+    half = np.maximum(size * np.exp(1.3 * error[2:] + rng.normal(0, 0.04)) * MARGIN / 2, 2)
+    return np.concatenate([centre - half, centre + half]).round().astype(int)
+
+
+def fractions(box: np.ndarray, window: np.ndarray) -> np.ndarray:
+    return (box - np.tile(window[:2], 2)) / np.tile(window[2:] - window[:2], 2)
+
+
+def tight_crop(picture: Picture) -> Tensor:
+    """The reader's view of a picture that a sign fills."""
+    window = ops.crop_windows(torch.tensor([[0.0, 0, picture.shape[1], picture.shape[0]]]))
+    return ops.cut(torch.from_numpy(picture), window[0].int().tolist())
+
+
+class ReaderTask(TrainingTask):
+    def __init__(self, run: Run) -> None:
+        self.settings = checked(Settings, run.recipe.data, "The recipe's [data]")
+        self.bank = bank = SignBank(self.settings, run.data, run.cache)
+        super().__init__(run, "detector", bank.classes, sum(map(len, bank.real.values())))
+        families = {code: str(family(code)) for code in bank.classes}
+        self.config.families = {c: f for c, f in families.items() if f in bank.classes}
+        self.nothing = len(bank.classes)
+        self.signs = [
+            spot(load(scene.path), box, bank.label(code))
+            for scene in bank.scenes
+            for box, code in zip(scene.boxes, scene.labels, strict=True)
+            if bank.label(code) >= 0
+        ]
+        self.alarms, self.alarm_odds = self._false_alarms(self.network().get_submodule("finder"))
+
+    def network(self) -> nn.Module:
+        network = super().network()
+        if self.settings.finder:
+            weights = read_weights(locate(self.run.model(self.settings.finder)))
+            network.get_submodule("finder").load_state_dict(weights)
+        return network
+
+    def learner(self, network: nn.Module) -> nn.Module:
+        return network.get_submodule("reader")
+
+    @torch.no_grad()
+    def _false_alarms(self, finder: nn.Module) -> tuple[list[Spot], np.ndarray]:
+        look = looker(finder.eval().to(memory_format=torch.channels_last), self)  # type: ignore[call-overload]
+        pictures = [(load, scene.path, scene.boxes) for scene in self.bank.scenes]
+        pictures += [(load_small, p, np.zeros((0, 4), np.float32)) for p in self.bank.backgrounds]
+        alarms, odds = [], []
+        for read, path, truth in tqdm(pictures, "false alarms", mininterval=2):
+            picture = read(path)
+            boxes, scores = find(torch.from_numpy(picture)[None], look, 0.07, most=60)[0]
+            overlap = F.pad(box_iou(boxes, torch.from_numpy(truth)), (0, 1)).amax(1)
+            for box, score in zip(boxes[overlap < 0.2], scores[overlap < 0.2], strict=True):
+                alarms.append(spot(picture, box.numpy(), self.nothing, doubtful=score > 0.2))
+                odds.append(min(float(score), 0.35))
+        return alarms, np.cumsum(odds)
+
+    def _from_spot(self, place: Spot, rng: Generator) -> Sample:
+        window = jittered_window(place.box, rng)
+        x1, y1, x2, y2 = window.clip(0)
+        picture = augment.recolour(np.ascontiguousarray(place.surround[y1:y2, x1:x2]), 0.8, rng)
+        if place.label == self.nothing:
+            return np.ascontiguousarray(picture[:, :: rng.choice([1, -1])]), place.label, NO_BOX
+        return picture, place.label, fractions(place.box, window)
+
+    def _pasted(self, cutout: Cutout, rng: Generator) -> Sample:
+        size = augment.log_uniform(rng, *self.settings.sizes)
+        if not cutout.drawn:
+            size = min(len(cutout.picture), 64 if rng.random() < 0.6 else 1.3 * size)
+        pose = random_pose(cutout, max(size, 8), rng)
+        box = pose.box
+        window = jittered_window(box, rng)
+        pose = pose.moved(-window[0], -window[1])
+        canvas = self.bank.patch(*(window[2:] - window[:2]).tolist(), rng)
+        if rng.random() < 0.15:  # a neighbour on the same pole or gantry
+            other = self.bank.sign(rng)
+            step = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])[rng.integers(4)] * size * 1.05
+            beside = random_pose(other, size, rng).moved(*(step - window[:2]))
+            paste(canvas, lit(other, rng), beside, other.shape)
+        if not cutout.drawn and rng.random() < 0.3:  # it fills the picture
+            paste(canvas, lit(cutout, rng), pose, None)
+        else:
+            mount(canvas, cutout, pose, rng)
+        _hide_a_little(canvas, rng)
+        label = self.bank.label(cutout.code) if cutout.code else self.nothing
+        return canvas, label, fractions(box, window) if cutout.code else NO_BOX
+
+    def batch(self, rng: Generator) -> Batch:
+        crops, labels, boxes, doubts = [], [], [], []
+        negatives = self.settings.negatives * bool(self.alarms)
+        for kind in rng.random(self.run.recipe.schedule.batch):
+            doubtful = False
+            if kind < negatives:
+                place = self.alarms[self.alarm_odds.searchsorted(rng.random() * self.alarm_odds[-1])]
+                (picture, label, box), doubtful = self._from_spot(place, rng), place.doubtful
+            elif kind < negatives + 0.03 and self.bank.painter:
+                picture, label, box = self._pasted(self.bank.painter.decoy(rng), rng)
+            elif kind > 0.95 and self.signs:
+                picture, label, box = self._from_spot(self.signs[rng.integers(len(self.signs))], rng)
+            else:
+                picture, label, box = self._pasted(self.bank.sign(rng), rng)
+            picture = degrade(picture, 0.8 if len(picture) > 22 else 0.4, rng)
+            crops.append(ops.resize(torch.from_numpy(picture)[None], CROP, CROP)[0])
+            labels.append(label)
+            boxes.append(box)
+            doubts.append(bool(doubtful))
+        return {
+            "crops": torch.stack(crops),
+            "labels": torch.tensor(labels),
+            "boxes": torch.from_numpy(np.stack(boxes)).float(),
+            "doubtful": torch.tensor(doubts),
+        }
+
+    def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
+        logits, boxes = learner(ops.normalise(batch["crops"], self.config.preprocessing))
+        labels = batch["labels"]
+        wrong = F.cross_entropy(logits, labels, reduction="none", label_smoothing=0.02, ignore_index=-1)
+        # Backgrounds hold real signs that nobody labelled. They must not be taught as "not a sign".
+        unlabelled = batch["doubtful"] & (logits.detach().softmax(1)[:, -1] < 0.15)
+        misplaced = (boxes - batch["boxes"]).abs().sum(1) * (labels != self.nothing)
+        return (wrong * ~unlabelled).mean() + 3 * misplaced.mean()
+
+    def validate(self, learner: nn.Module) -> dict[str, float]:
+        bank = self.bank
+        held = [(tight_crop(cutout.picture), cutout.code) for cutout in bank.val_cutouts]
+        for scene in bank.val_scenes:
+            windows = ops.crop_windows(torch.from_numpy(scene.boxes)).int().tolist()
+            frame = torch.from_numpy(load(scene.path))
+            held += [(ops.cut(frame, w), c) for w, c in zip(windows, scene.labels, strict=True)]
+        if not held:
+            return {"accuracy": 0.0}
+        crops = torch.stack([crop for crop, _ in held]).to(device_of(learner))
+        parts = [ops.normalise(part, self.config.preprocessing) for part in crops.split(128)]
+        answers = torch.cat([learner(part)[0].argmax(1).cpu() for part in parts])
+        right = answers == torch.tensor([bank.label(code) for _, code in held])
+        return {"accuracy": float(right.float().mean())}
+
+
+def _hide_a_little(canvas: Picture, rng: Generator) -> None:
+    """At times a branch or pole in front, or the picture's edge cutting the sign."""
+    height, width = canvas.shape[:2]
+    chance = rng.random()
+    if chance < 0.07:
+        ends = (rng.uniform(-0.2, 1.2, (2, 2)) * (width, height)).astype(int).tolist()
+        colour = (rng.uniform(20, 150) * rng.uniform(0.7, 1, 3)).tolist()
+        cv2.line(canvas, *ends, colour, max(1, int(height * rng.uniform(0, 0.09))), cv2.LINE_AA)
+    elif chance < 0.13:
+        turned = np.rot90(canvas, rng.integers(4))
+        edge = int(len(turned) * rng.uniform(0.08, 0.26))
+        turned[:edge] = turned[edge]

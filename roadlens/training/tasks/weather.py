@@ -1,0 +1,160 @@
+"""Training RSFN or a baseline, then calibrating it and fitting its outdoor gate."""
+
+import csv
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor, nn
+from torch.nn import functional as F
+from tqdm import tqdm
+
+from modeling.rsfn import RSFN
+from roadlens import effects
+from roadlens.errors import DataError
+from roadlens.media.photo import Picture, read_photo
+from roadlens.training.data import augment
+from roadlens.training.data.classes import LabelledPicture, read_classes
+from roadlens.training.data.files import files_in, held_out
+from roadlens.training.recipe import RECIPES, Strict, checked
+from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
+from zoo import loader, ops
+from zoo.weather import weather_inputs
+
+WEATHERS = ["sunny", "cloudy", "rainy", "foggy", "snowy"]
+STORED_SIDE = 320
+
+
+class Settings(Strict):
+    folder: str = "."
+    more_labels: str | None = None  # a CSV of path and label, beside the shipped recipes
+    indoors: str | None = None  # a folder with train and val pictures for the gate
+    segmenter: str = "road-fast"
+    crop: int = 176
+    weights: dict[str, float] = {}  # view -> how often its pictures are drawn
+    held_out_views: list[str] = []  # views that val lacks, and gets a fifth of the groups of
+    drawn: dict[str, float] = {}  # view -> how often its cloudy pictures get drawn fog or snow
+
+
+@dataclass(frozen=True)
+class Example:
+    picture: Picture
+    margin: Tensor  # the segmenter's
+    label: int
+    view: str
+
+
+class WeatherTask(TrainingTask):
+    def __init__(self, run: Run) -> None:
+        self.settings = settings = checked(Settings, run.recipe.data, "The recipe's [data]")
+        train, val = (read_classes(run.data / settings.folder, s) for s in ("train", "val"))
+        val += [i for i in train if i.view in settings.held_out_views and held_out(i.group, 0.2)]
+        train = sorted(set(train) - set(val), key=lambda item: item.path)
+        if settings.more_labels:
+            with (RECIPES / settings.more_labels).open(encoding="utf-8") as file:
+                rows = csv.DictReader(file)
+                train += [LabelledPicture(run.data / r["path"], r["label"], view="dashcam") for r in rows]
+        found = {item.label for item in train}
+        if strangers := [item for item in val if item.label not in found]:
+            raise DataError(f"{strangers[0].path} is of a class that has no training pictures.")
+        classes = [name for name in WEATHERS if name in found] + sorted(found - set(WEATHERS))
+        super().__init__(run, "weather", classes, len(train))
+        self.segmenter = loader.load(run.model(settings.segmenter), "segmenter")
+        self.train, self.val = self._examples(train), self._examples(val)
+        weights = np.array([settings.weights.get(example.view, 1.0) for example in self.train])
+        labels = [example.label for example in self.train]
+        weights /= np.bincount(labels, weights)[labels] ** 0.7
+        self.chances = weights / weights.sum()
+
+    def _examples(self, items: list[LabelledPicture]) -> list[Example]:
+        examples = []
+        for item in tqdm(items, "road masks", mininterval=2):
+            picture = augment.shrink(read_photo(item.path), STORED_SIDE)
+            margin = self.segmenter.segment(self.segmenter.runtime.upload([picture])).cpu()
+            label = self.config.classes.index(item.label) if item.label else -1
+            examples.append(Example(picture, margin, label, item.view))
+        return examples
+
+    def _augmented(self, example: Example, rng: Generator) -> tuple[Picture, np.ndarray, int]:
+        picture, label, classes = example.picture, example.label, self.config.classes
+        margin = cv2.resize(example.margin[0, 0].numpy(), picture.shape[1::-1])
+        mask = (margin > rng.normal(0, 1)).astype(np.uint8)  # another segmenter draws other edges
+        if classes[label] == "cloudy" and rng.random() < self.settings.drawn.get(example.view, 0):
+            if rng.random() < 0.75:
+                picture, label = effects.fog(picture, rng.uniform(0.55, 1), rng), classes.index("foggy")
+            else:
+                white = effects.snow(effects.snow(picture, 1, rng), rng.uniform(0.4, 1), rng)
+                road = effects.snow(picture, rng.uniform(0.2, 0.9), rng)
+                picture, label = np.where(mask[:, :, None], road, white), classes.index("snowy")
+        picture, mask = augment.random_view(picture, mask, (self.settings.crop,) * 2, 0.4, rng)
+        picture = augment.recolour(picture, 0.45, rng)
+        if rng.random() < 0.1:
+            picture = effects.blur(picture, rng.uniform(0.3, 0.8), rng)
+        return augment.recompress(picture, rng, 40) if rng.random() < 0.3 else picture, mask, label
+
+    def _stack(self, examples: list[Example], rng: Generator) -> Batch:
+        pictures, masks, labels = zip(*(self._augmented(e, rng) for e in examples), strict=True)
+        return {
+            "pictures": torch.from_numpy(np.stack(pictures)),
+            "roads": torch.from_numpy(np.stack(masks))[:, None].float(),
+            "labels": torch.tensor(labels),
+        }
+
+    def batch(self, rng: Generator) -> Batch:
+        chosen = rng.choice(len(self.train), self.run.recipe.schedule.batch, p=self.chances)
+        return self._stack([self.train[i] for i in chosen], rng)
+
+    def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
+        x = ops.normalise(batch["pictures"], self.config.preprocessing)
+        return F.cross_entropy(learner(x, batch["roads"])[0], batch["labels"], label_smoothing=0.1)
+
+    def _inputs(self, example: Example, device: str) -> tuple[Tensor, Tensor]:
+        frames = torch.from_numpy(example.picture)[None]
+        pictures, road = weather_inputs(frames, example.margin, self.config.preprocessing)
+        return ops.normalise(pictures.to(device), self.config.preprocessing), road.to(device)
+
+    def _val_logits(self, network: nn.Module) -> tuple[Tensor, Tensor]:
+        logits = [network(*self._inputs(e, device_of(network)))[0].float().cpu() for e in self.val]
+        return torch.cat(logits), torch.tensor([example.label for example in self.val])
+
+    def validate(self, learner: nn.Module) -> dict[str, float]:
+        logits, labels = self._val_logits(learner)
+        right, views = (logits.argmax(1) == labels).numpy(), np.array([e.view for e in self.val])
+        by_view = {str(view): float(right[views == view].mean()) for view in np.unique(views) if view}
+        return {"accuracy": float(right.mean()), **by_view}
+
+    @torch.no_grad()
+    def finish(self, network: nn.Module) -> None:
+        if not isinstance(network, RSFN):
+            return
+        logits, labels = self._val_logits(network)
+        sharpness = min(np.geomspace(0.3, 3, 60), key=lambda s: F.cross_entropy(logits * s, labels))
+        network.fc.weight *= sharpness  # a temperature, which changes no answer
+        network.fc.bias *= sharpness
+        if self.settings.indoors:
+            self._fit_gate(network)
+        else:  # a gate that came with a `start` model read features that have since moved
+            network.gate.load_state_dict(RSFN().gate.state_dict())
+
+    def _fit_gate(self, network: RSFN) -> None:
+        """Logistic regression, with the threshold that closes on 1% of outdoor validation pictures."""
+        device, rng = device_of(network), np.random.default_rng(self.run.recipe.seed)
+        folder = self.run.data / cast(str, self.settings.indoors) / "train"
+        indoors = self._examples([LabelledPicture(path, "") for path in files_in(folder)])
+        outdoors = self.train[:: max(1, len(self.train) // 1000)]
+        examples, features = indoors * 4 + outdoors, []
+        for start in range(0, len(examples), 16):
+            pictures = self._stack(examples[start : start + 16], rng)["pictures"].to(device)
+            features.append(network.scene(ops.normalise(pictures, self.config.preprocessing)))
+        x = torch.cat(features).float().cpu().numpy()
+        mean, spread = x.mean(0), x.std(0) + 1e-3
+        truth = [example.label >= 0 for example in examples]
+        fit = LogisticRegression(C=0.01, class_weight="balanced", max_iter=500)
+        weight = torch.tensor(fit.fit((x - mean) / spread, truth).coef_ / spread).float()
+        held = torch.cat([network.scene(self._inputs(e, device)[0]) for e in self.val])
+        threshold = (held.float().cpu() @ weight[0]).quantile(0.01)
+        network.gate.load_state_dict({"weight": weight, "bias": -threshold[None]})

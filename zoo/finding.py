@@ -1,0 +1,66 @@
+"""Searching pictures of any size for signs of any size, with a finder that knows 10 to 110 px."""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from modeling.signs_fast import finder_boxes
+from zoo import ops
+
+Look = Callable[[Tensor], Tensor]  # pictures -> the finder's cells, through `with_peaks`
+TILE = 2048
+OVERLAP = 160  # more than the largest sign that the finder knows
+SHRINK = 4
+
+
+def with_peaks(cells: Tensor) -> Tensor:
+    """The finder's output with each logit turned into a score, or 0 if a neighbour's is higher."""
+    logit = cells[:, :1].float()
+    peak = logit >= F.max_pool2d(logit, 3, 1, 1)
+    return torch.cat([logit.sigmoid() * peak, cells[:, 1:].float()], dim=1)
+
+
+def tiles(width: int, height: int, side: int, overlap: int) -> Iterator[tuple[int, int, int, int]]:
+    """Equal overlapping windows that cover a picture. One, if it has at most side x side pixels."""
+
+    def spans(length: int) -> list[tuple[int, int]]:
+        count = max(1, -((overlap - length) // (side - overlap)))
+        step = -((overlap - length) // count)
+        return [(i * step, min(length, (i + 1) * step + overlap)) for i in range(count)]
+
+    if width * height <= side * side:
+        yield 0, 0, width, height
+    else:
+        yield from ((x1, y1, x2, y2) for y1, y2 in spans(height) for x1, x2 in spans(width))
+
+
+def pyramid(frames: Tensor, smallest: int) -> Iterator[tuple[Tensor, Tensor]]:
+    """The frames and ever smaller copies, each with the factors that bring its boxes back."""
+    height, width = frames.shape[1:3]
+    while True:
+        h, w = frames.shape[1:3]
+        yield frames, torch.tensor([width / w, height / h] * 2, device=frames.device)
+        if min(h, w) <= smallest:
+            return
+        frames = ops.resize(frames, round(w / SHRINK), round(h / SHRINK))
+
+
+def find(frames: Tensor, look: Look, least: float, most: int = 300) -> list[tuple[Tensor, Tensor]]:
+    """Each frame's candidate boxes and their scores, best first, without near-copies."""
+    found = []
+    for level, factors in pyramid(frames, smallest=80):
+        for x1, y1, x2, y2 in tiles(level.shape[2], level.shape[1], TILE, OVERLAP):
+            cells = look(ops.pad_to(level[:, y1:y2, x1:x2], 16))
+            frame, row, column = (cells[:, 0] > least).nonzero(as_tuple=True)
+            hits = cells[frame, :, row, column]
+            boxes = (finder_boxes(hits, column, row) + hits.new_tensor([x1, y1, x1, y1])) * factors
+            found.append((frame, boxes, hits[:, 0]))
+    frame, boxes, scores = (torch.cat(parts) for parts in zip(*found, strict=True))
+    results = []
+    for number in range(len(frames)):
+        own_boxes, own_scores = boxes[frame == number], scores[frame == number]
+        kept = ops.suppress(own_boxes, own_scores, 0.6)[:most]
+        results.append((own_boxes[kept], own_scores[kept]))
+    return results

@@ -1,0 +1,62 @@
+"""Preprocessing on any device, shared by training and inference. Pictures are uint8, N x H x W x 3."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torchvision.ops import nms
+
+from modeling.signs_fast import CROP, MARGIN
+from zoo.config import Preprocessing
+
+
+def resize(pictures: Tensor, width: int, height: int) -> Tensor:
+    """Bilinear with anti-aliasing, so that the answer does not depend on the picture's size."""
+    if pictures.shape[1:3] == (height, width):
+        return pictures
+    planes = pictures.permute(0, 3, 1, 2)
+    if planes.device.type != "cpu":  # only the CPU resizes bytes
+        planes = planes.float()
+    planes = F.interpolate(planes, (height, width), mode="bilinear", antialias=True)
+    if planes.is_floating_point():
+        planes = planes.round().to(torch.uint8)
+    return planes.permute(0, 2, 3, 1).contiguous()
+
+
+def normalise(pictures: Tensor, preprocessing: Preprocessing) -> Tensor:
+    """The network's input: floats, N x 3 x H x W, laid out channels last."""
+    mean = torch.tensor(preprocessing.mean, device=pictures.device).view(1, 3, 1, 1) * 255
+    std = torch.tensor(preprocessing.std, device=pictures.device).view(1, 3, 1, 1) * 255
+    return (pictures.permute(0, 3, 1, 2).float() - mean) / std
+
+
+def pad_to(pictures: Tensor, multiple: int) -> Tensor:
+    """Add grey on the right and below until both sides are multiples."""
+    right, below = -pictures.shape[2] % multiple, -pictures.shape[1] % multiple
+    return F.pad(pictures, (0, 0, 0, right, 0, below), value=114) if right or below else pictures
+
+
+def crop_windows(boxes: Tensor) -> Tensor:
+    """The whole-pixel windows, a margin wider than the boxes, that the sign reader looks through."""
+    centre, half = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]) * MARGIN / 2
+    half = half.clamp(min=1)
+    return torch.cat([centre - half, centre + half], dim=1).round()
+
+
+def cut(picture: Tensor, window: Sequence[int], side: int = CROP) -> Tensor:
+    """A window of one H x W x 3 picture as a square. Past the edge, the edge is repeated."""
+    x1, y1, x2, y2 = window
+    height, width = picture.shape[:2]
+    if x1 >= 0 and y1 >= 0 and x2 <= width and y2 <= height:
+        part = picture[y1:y2, x1:x2]
+    else:
+        rows = torch.arange(y1, y2, device=picture.device).clamp(0, height - 1)
+        columns = torch.arange(x1, x2, device=picture.device).clamp(0, width - 1)
+        part = picture[rows[:, None], columns]
+    return resize(part.contiguous()[None], side, side)[0]
+
+
+def suppress(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:
+    """The indices that non-maximum suppression keeps, best first, whatever their classes."""
+    return nms(boxes, scores, iou)
