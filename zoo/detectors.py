@@ -12,7 +12,7 @@ from zoo import ops
 from zoo.finding import find, pyramid, tiles, with_peaks
 from zoo.model import Detections, Detector, Part, example
 
-CANDIDATE = 0.12  # the finder's score from which the reader is asked
+CANDIDATE = 0.3  # the finder's score from which the reader is asked
 SURE = 0.6  # the reader's belief in one class, below which it names only the family
 SURE_OF_NUMBER = 0.75
 YOLO_TILE, YOLO_OVERLAP = 1152, 160

@@ -7,6 +7,7 @@ from roadlens.errors import DataError
 from roadlens.training.loop import fit, make_accelerator
 from roadlens.training.recipe import Recipe, load_recipe
 from roadlens.training.tasks import Run
+from zoo.cards import write_card
 
 
 def train(recipe: Recipe, data: Path, runs: Path, workers: int = 0) -> Path:
@@ -20,4 +21,7 @@ def train(recipe: Recipe, data: Path, runs: Path, workers: int = 0) -> Path:
     module = import_module(f"roadlens.training.tasks.{recipe.task}")
     with accelerator.main_process_first():  # which fills the cache for the others
         task = getattr(module, f"{recipe.task.title()}Task")(Run(recipe, data, runs))
-    return fit(task, accelerator, workers)
+    folder = fit(task, accelerator, workers)
+    if accelerator.is_main_process:
+        write_card(task.config, folder, recipe.name)
+    return folder

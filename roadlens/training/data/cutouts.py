@@ -7,27 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from roadlens.drawing.faces import OUTLINES
 from roadlens.media.photo import Picture
 from roadlens.signs import family
 
-
-def _regular(sides: int, turn: float = 0.0) -> np.ndarray:
-    angles = (np.arange(sides) + turn) * 2 * np.pi / sides
-    points = np.stack([np.cos(angles), np.sin(angles)], axis=1)
-    return (points - points.min(0)) / np.ptp(points, axis=0)
-
-
-_TRIANGLE = np.array([(0.45, 0), (0.55, 0), (1, 0.9), (0.96, 1), (0.04, 1), (0, 0.9)])
-OUTLINES = {  # in a unit square
-    "circle": _regular(32),
-    "octagon": _regular(8, 0.5),
-    "diamond": np.array(
-        [(0.47, 0), (0.53, 0), (1, 0.47), (1, 0.53), (0.53, 1), (0.47, 1), (0, 0.53), (0, 0.47)]
-    ),
-    "triangle": _TRIANGLE,
-    "inverted": 1 - _TRIANGLE,
-    "square": _regular(4, 0.5),
-}
 _SHAPES = {"ps": "octagon", "pg": "inverted", "ip": "square", "priority-road": "diamond"}
 
 

@@ -1,5 +1,6 @@
 """What every data set reader shares: finding pictures, text files and splits."""
 
+import tarfile
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -44,6 +45,19 @@ def visible(paths: Iterable[Path]) -> list[Path]:
 def files_in(folder: Path, suffixes: Iterable[str] = SUFFIXES) -> list[Path]:
     wanted = set(suffixes)
     return visible(path for path in folder.rglob("*") if path.suffix.lower() in wanted)
+
+
+def unpacked(path: Path, cache: Path) -> Path:
+    if path.is_dir():
+        return path
+    if not path.is_file():
+        raise DataError(f"{path} does not exist.")
+    folder = cache / f"{path.name.split('.')[0]}-{path.stat().st_size}"
+    if not folder.exists():
+        with tarfile.open(path) as archive:
+            archive.extractall(folder.with_suffix(".partial"), filter="data")
+        folder.with_suffix(".partial").rename(folder)
+    return folder
 
 
 def child(folder: Path, *names: str) -> Path | None:

@@ -1,6 +1,5 @@
 """Everything that the detectors learn from: scenes, real cutouts, drawn signs and backgrounds."""
 
-import tarfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,14 +11,13 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from roadlens.errors import DataError
 from roadlens.media.photo import Picture, read_photo
-from roadlens.signs import NAMES, as_code, family, split_number
+from roadlens.signs import NAMES, TT100K_45, as_code, family, split_number
 from roadlens.training.data import augment
 from roadlens.training.data.boxes import BoxedPicture, read_boxes
 from roadlens.training.data.cutouts import Cutout, shape_of
 from roadlens.training.data.drawn_signs import SignPainter
-from roadlens.training.data.files import Pick, files_in, held_out, pick, split_of
+from roadlens.training.data.files import Pick, files_in, held_out, pick, split_of, unpacked
 from roadlens.training.recipe import Strict
 
 MIRRORS = {"i5": "i6", "i10": "i12", "i14": "i15", "p19": "p23", "p21": "p28", "w10": "w11"}
@@ -37,11 +35,6 @@ NUMBERS = {
 }
 EVERY_SIGN = [code for code in NAMES if "#" not in code]
 EVERY_SIGN += [kind + number for kind, numbers in NUMBERS.items() for number in numbers]
-TT100K_45 = (
-    "i2 i4 i5 il100 il60 il80 io ip p10 p11 p12 p19 p23 p26 p27 p3 p5 p6 pg ph4 ph4.5 ph5 pl100 "
-    "pl120 pl20 pl30 pl40 pl5 pl50 pl60 pl70 pl80 pm20 pm30 pm55 pn pne po pr40 w13 w32 w55 w57 "
-    "w59 wo"
-).split()
 WORLDWIDE = {"ps": 10, "pg": 6, "pne": 6, "pn": 4, "pnl": 4, "ip": 6, "po": 8, "wo": 6, "io": 4}
 
 load = lru_cache(maxsize=400)(read_photo)  # scenes, which are large
@@ -64,19 +57,6 @@ class BankSettings(Strict):
     templates: str | None = None
     fonts: list[str] = []
     drawn: float = 0.0  # the share of pasted signs that are drawn
-
-
-def unpacked(path: Path, cache: Path) -> Path:
-    if path.is_dir():
-        return path
-    if not path.is_file():
-        raise DataError(f"{path} does not exist.")
-    folder = cache / f"{path.name.split('.')[0]}-{path.stat().st_size}"
-    if not folder.exists():
-        with tarfile.open(path) as archive:
-            archive.extractall(folder.with_suffix(".partial"), filter="data")
-        folder.with_suffix(".partial").rename(folder)
-    return folder
 
 
 def as_cutout(picture: Picture, code: str) -> Cutout:

@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from roadlens.drawing.faces import OUTLINES
 from roadlens.media.photo import Picture
 from roadlens.training.data import augment
 from roadlens.training.data.boxes import BoxedPicture
-from roadlens.training.data.cutouts import OUTLINES, Cutout, Pose, paste, random_pose
+from roadlens.training.data.cutouts import Cutout, Pose, paste, random_pose
 from roadlens.training.data.sign_bank import BankSettings, SignBank, load
 
 BOARDS = [(235, 235, 232), (235, 235, 232), (240, 205, 40), (205, 228, 60), (25, 70, 165)]

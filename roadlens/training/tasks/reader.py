@@ -108,11 +108,11 @@ class ReaderTask(TrainingTask):
         alarms, odds = [], []
         for read, path, truth in tqdm(pictures, "false alarms", mininterval=2):
             picture = read(path)
-            boxes, scores = find(torch.from_numpy(picture)[None], look, 0.07, most=60)[0]
+            boxes, scores = find(torch.from_numpy(picture)[None], look, 0.2, most=60)[0]
             overlap = F.pad(box_iou(boxes, torch.from_numpy(truth)), (0, 1)).amax(1)
             for box, score in zip(boxes[overlap < 0.2], scores[overlap < 0.2], strict=True):
-                alarms.append(spot(picture, box.numpy(), self.nothing, doubtful=score > 0.2))
-                odds.append(min(float(score), 0.35))
+                alarms.append(spot(picture, box.numpy(), self.nothing, doubtful=score > 0.35))
+                odds.append(min(float(score), 0.55) ** 3)
         return alarms, np.cumsum(odds)
 
     def _from_spot(self, place: Spot, rng: Generator) -> Sample:

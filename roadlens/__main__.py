@@ -1,0 +1,3 @@
+from roadlens.cli import main
+
+main()

@@ -1,0 +1,24 @@
+"""Overlapping the stages of a clip. Codecs and models release the GIL, so threads are enough."""
+
+from collections import deque
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+_END: Any = object()
+
+
+def ahead(items: Generator[Item, None, None], depth: int = 2) -> Generator[Item, None, None]:
+    """The same items, made on another thread and at most `depth` ahead. Closing stops that thread."""
+    pool = ThreadPoolExecutor(1, "roadlens")
+    context = copy_context()  # ZeroGPU finds the visitor's quota in it
+    try:
+        waiting = deque(pool.submit(context.run, next, items, _END) for _ in range(depth))
+        while (item := waiting.popleft().result()) is not _END:
+            waiting.append(pool.submit(context.run, next, items, _END))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)
+        items.close()

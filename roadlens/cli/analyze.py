@@ -1,0 +1,113 @@
+"""`roadlens analyze`."""
+
+import json
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from roadlens.cli import console
+from roadlens.errors import MediaError, RoadLensError
+from zoo.sources import DEFAULTS
+
+if TYPE_CHECKING:
+    from roadlens.jobs import ClipJob
+    from roadlens.results import Scene
+
+CLIP_SUFFIXES = frozenset(
+    ".mp4 .m4v .mov .avi .mkv .webm .ts .mts .m2ts .3gp .mpg .mpeg .wmv .flv .ogv".split()
+)
+
+
+def _inputs(paths: list[Path]) -> list[Path]:
+    """Files as given, and the photos and clips under folders, without hidden files and our results."""
+    from roadlens.media.photo import SUFFIXES
+    from roadlens.outputs import is_result
+
+    found = []
+    for path in paths:
+        inside = [
+            file
+            for file in sorted(path.rglob("*"))
+            if file.suffix.lower() in SUFFIXES | CLIP_SUFFIXES
+            and not any(part.startswith(".") for part in file.relative_to(path).parts)
+            and file.is_file()
+            and not is_result(file)
+        ]
+        found += inside or [path]
+    return found
+
+
+def _with_progress(job: "ClipJob") -> dict[str, Any]:
+    from tqdm import tqdm
+
+    shape = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
+    name = console.printable(job.path.name)
+    with tqdm(desc=name, total=1, bar_format=shape, disable=None, leave=False) as bar:
+        for scene, _ in job.steps():
+            bar.update(min((scene.time or 0) / (job.duration or float("inf")), 1) - bar.n)
+    return job.record
+
+
+def _summary(record: dict[str, Any]) -> str:
+    parts = [", ".join(sign["name"] for sign in record["signs"]) or "no signs"]
+    if record["road"]:
+        parts.append(f"road {record['road']['fraction']:.0%}")
+    if record["weather"]:
+        parts.append(record["weather"]["label"] or "not outdoors")
+    files = record["files"]
+    return f"{record['source']}: {'; '.join(parts)} -> {files.get('video', files['panel'])}"
+
+
+def analyze(
+    paths: Annotated[list[Path], typer.Argument(help="Photos, videos and folders.", readable=False)],
+    out: Annotated[Path, typer.Option(help="Where results go. Nothing is overwritten.")] = Path(
+        "results"
+    ),
+    as_json: Annotated[bool, typer.Option("--json", help="Print one record per input.")] = False,
+    heatmaps: Annotated[bool, typer.Option("--heatmaps", help="Add Grad-CAM++.")] = False,
+    panel: Annotated[bool, typer.Option("--panel", help="Videos as four views, not one.")] = False,
+    min_score: Annotated[float, typer.Option(help="The lowest score of a sign.")] = 0.5,
+    detector: console.Detector = DEFAULTS["detector"],
+    segmenter: console.Segmenter = DEFAULTS["segmenter"],
+    weather: console.Weather = DEFAULTS["weather"],
+    device: console.Device = "auto",
+) -> None:
+    """Find signs, road and weather in photos and videos, and save pictures and JSON."""
+    from roadlens.background import ahead
+    from roadlens.jobs import ClipJob, is_photo, save_scene
+    from roadlens.pipeline import Lens
+
+    models = [console.model_name(name) for name in (detector, segmenter, weather)]
+    lens = Lens(models[0], models[1], models[2], device, min_score)
+
+    def started() -> Generator[tuple[Path, "Scene | ClipJob | RoadLensError"], None, None]:
+        """Runs ahead, so that one photo is saved while the next is analysed."""
+        for path in _inputs(paths):
+            try:
+                if path.is_dir():
+                    raise MediaError(str(path), "the folder has no photos or videos")
+                if is_photo(path):
+                    yield path, lens.analyze(path, heatmaps)
+                else:
+                    yield path, ClipJob(lens, path, out, heatmaps, panel)
+            except RoadLensError as error:
+                yield path, error
+
+    failed = False
+    for path, work in ahead(started(), depth=1):
+        try:
+            if isinstance(work, RoadLensError):
+                raise work
+            record = _with_progress(work) if isinstance(work, ClipJob) else save_scene(work, out)
+        except RoadLensError as error:
+            failed, record = True, {"source": str(path), "error": str(error)}
+            console.complain(str(error))
+        if "warning" in record:
+            console.complain(f"{path}: {record['warning']}")
+        if as_json:
+            print(json.dumps(record), flush=True)
+        elif "error" not in record:
+            console.say(_summary(record))
+    raise typer.Exit(int(failed))

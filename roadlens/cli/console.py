@@ -1,0 +1,29 @@
+"""Printing, and the options that several commands share."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+_MODEL = "A shipped id, a folder, owner/repo@revision, or none."
+Detector = Annotated[str, typer.Option(help=_MODEL)]
+Segmenter = Annotated[str, typer.Option(help=_MODEL)]
+Weather = Annotated[str, typer.Option(help=_MODEL)]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda, cuda:N or mps.")]
+
+
+def model_name(option: str) -> str | None:
+    return None if option.lower() == "none" else option
+
+
+def printable(text: str) -> str:
+    """File and class names stay text: control characters are shown, not obeyed."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def complain(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)

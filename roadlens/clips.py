@@ -1,0 +1,127 @@
+"""A clip's frames through the pipeline: what is refreshed when, and what is carried over."""
+
+import math
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+
+from roadlens.background import ahead
+from roadlens.media.photo import Picture
+from roadlens.pipeline import Lens
+from roadlens.results import Heatmap, Road, Scene, Weather
+from roadlens.tracking import Tracker
+
+if TYPE_CHECKING:
+    from roadlens.media.video import Clip
+
+ROAD_SECONDS = 0.5  # the longest that a mask is reused, in a picture that hardly changes
+ROAD_CHANGE = 2.0  # the mean change of a thumbnail, in grey levels, that calls for a new mask
+CUT_CHANGE = 14.0
+WEATHER_SECONDS = 1.0
+WEATHER_SMOOTHING = 0.35  # the share of each new reading
+SIGN_HEAT_SECONDS = 0.5
+
+
+class Schedule:
+    """Decides from a thumbnail whether a frame is a cut, and needs its road and weather anew."""
+
+    def __init__(self, always: bool = False) -> None:
+        self.always = always
+        self._previous: np.ndarray | None = None
+        self._at_road = np.zeros(0)
+        self._usual_change = 0.0
+        self._road_time = self._weather_time = -math.inf
+
+    def decide(self, picture: Picture, time: float) -> tuple[bool, bool, bool]:
+        """(cut, road, weather)."""
+        sampled = cv2.resize(picture, (192, 108), interpolation=cv2.INTER_NEAREST)
+        small = cv2.resize(sampled, (48, 27), interpolation=cv2.INTER_AREA)
+        change = math.inf if self._previous is None else cv2.absdiff(small, self._previous).mean()
+        cut = bool(change > max(CUT_CHANGE, 2.5 * self._usual_change))
+        self._usual_change += 0.3 * (min(change, 2 * CUT_CHANGE) * (time > 0) - self._usual_change)
+        self._previous = small
+        weather = cut or time - self._weather_time >= WEATHER_SECONDS
+        road = self.always or weather or time - self._road_time >= ROAD_SECONDS
+        road = road or bool(cv2.absdiff(small, self._at_road).mean() > ROAD_CHANGE)
+        if road:
+            self._at_road, self._road_time = small, time
+        if weather:
+            self._weather_time = time
+        return cut, road, weather
+
+
+class ClipAnalysis:
+    """The state of one clip. It holds no frames, so memory does not grow with the clip."""
+
+    def __init__(self, lens: Lens, heatmaps: bool = False) -> None:
+        self.lens, self.heatmaps = lens, heatmaps
+        self.schedule = Schedule(always=lens.runtime.device.type != "cpu")
+        self.tracker = Tracker()
+        self.timeline: list[tuple[float, Weather]] = []
+        self.frames = 0
+        self._road: Road | None = None
+        self._road_sum = 0.0
+        self._weather_sum: Weather | None = None
+        self._weather_heat: dict[str, Heatmap] = {}
+        self._sign_heat: dict[int | None, tuple[float, np.ndarray]] = {}
+
+    def scenes(self, clip: "Clip", source: str) -> Generator[Scene, None, None]:
+        with closing(ahead(clip.frames())) as frames:
+            for scene in self.follow(frames):
+                yield replace(scene, source=source)
+
+    def follow(self, frames: Iterator[tuple[float, Picture]]) -> Iterator[Scene]:
+        """Scenes for (time, picture) pairs."""
+        for first in frames:
+            batch = [first, *islice(frames, self.lens.frames_at_once(first[1]) - 1)]
+            times, pictures = zip(*batch, strict=True)
+            cuts, road, weather = zip(*map(self.schedule.decide, pictures, times), strict=True)
+            scenes = self.lens.analyze_frames(pictures, road, weather)
+            yield from map(self._carry_over, scenes, times, cuts)
+
+    def _carry_over(self, fresh: Scene, time: float, cut: bool) -> Scene:
+        self.frames += 1
+        self._road = fresh.road or self._road
+        if fresh.weather:
+            earlier = fresh.weather if cut else self.timeline[-1][1]
+            self.timeline.append((time, earlier.blend(fresh.weather, WEATHER_SMOOTHING)))
+        weather = self.timeline[-1][1] if self.timeline else None
+        if weather:
+            self._weather_sum = (self._weather_sum or weather).blend(weather, 1 / self.frames)
+        self._road_sum += self._road.fraction if self._road else 0
+        signs = self.tracker.update(fresh, time, cut)
+        scene = Scene(fresh.picture, signs, self._road, weather, time=time)
+        return self._explained(scene, time, fresh.weather is not None) if self.heatmaps else scene
+
+    def _explained(self, scene: Scene, time: float, new_weather: bool) -> Scene:
+        """Weather heatmaps follow the weather's readings. A sign's map rides along with its box."""
+        from roadlens.explain.heatmaps import sign_heatmap, sign_window, weather_heatmaps
+
+        detector = self.lens.detector
+        if new_weather:
+            self._weather_heat = weather_heatmaps(self.lens.weather, scene)
+        if not detector:
+            return replace(scene, heatmaps=self._weather_heat)
+        known = {k: v for k, v in self._sign_heat.items() if time - v[0] < SIGN_HEAT_SECONDS}
+        if stale := [sign for sign in scene.signs if sign.track not in known]:
+            patches = sign_heatmap(detector, replace(scene, signs=stale))["signs"].patches
+            known |= {s.track: (time, values) for s, (_, values) in zip(stale, patches, strict=True)}
+        self._sign_heat = known
+        patches = [(sign_window(detector, s.box), known[s.track][1]) for s in scene.signs]
+        signs = Heatmap(patches, scene.width, scene.height)
+        return replace(scene, heatmaps=self._weather_heat | {"signs": signs})
+
+    def summary(self) -> dict[str, Any]:
+        """The clip's part of its record."""
+        timeline = [{"time": round(time, 3), **now.to_dict()} for time, now in self.timeline]
+        return {
+            "frames": self.frames,
+            "signs": [track.to_dict() for track in self.tracker.tracks()],
+            "road": self._road and {"fraction": round(self._road_sum / self.frames, 4)},
+            "weather": self._weather_sum and self._weather_sum.to_dict() | {"timeline": timeline},
+        }

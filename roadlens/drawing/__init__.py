@@ -1,0 +1,1 @@
+"""Results as pictures. Nothing here runs a model."""

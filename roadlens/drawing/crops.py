@@ -1,0 +1,23 @@
+"""Resizing for display, and a sign's enlarged crop."""
+
+import cv2
+import numpy as np
+
+from roadlens.media.photo import Picture
+from roadlens.results import Box
+
+
+def resized(picture: Picture, size: tuple[int, int]) -> Picture:
+    """Always a new array."""
+    shrinking = size[0] < picture.shape[1]
+    how = cv2.INTER_AREA if shrinking else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(picture, size, interpolation=how))
+
+
+def sign_crop(picture: Picture, box: Box, side: int = 96) -> Picture:
+    """A square around the box, moved inward where it would leave the picture."""
+    height, width = picture.shape[:2]
+    span = round(1.2 * max(box[2] - box[0], box[3] - box[1]))
+    x = max(0, min((box[0] + box[2] - span) // 2, width - span))
+    y = max(0, min((box[1] + box[3] - span) // 2, height - span))
+    return resized(picture[y : y + span, x : x + span], (side, side))

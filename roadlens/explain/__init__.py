@@ -1,0 +1,1 @@
+"""Looking inside the models, always on their eager copies."""

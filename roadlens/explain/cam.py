@@ -1,0 +1,50 @@
+"""Grad-CAM++ from the grad-cam package, for frozen networks and without its per-map stretching."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_grad_cam import GradCAMPlusPlus
+from torch import Tensor, nn
+
+
+class _Scored(nn.Module):
+    """A network and what to explain of it, as the package wants it: one score per picture."""
+
+    def __init__(self, network: nn.Module, score: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.network, self.score = network, score
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.score(x)
+
+
+class _EachLayer(GradCAMPlusPlus):  # type: ignore[misc]
+    def get_target_width_height(self, input_tensor: Tensor) -> None:
+        """Leave each map at its layer's own size."""
+
+    def aggregate_multi_layers(self, cam_per_target_layer: Any) -> list[np.ndarray]:
+        return [maps[:, 0] for maps in cam_per_target_layer]
+
+
+def grad_cam(
+    network: nn.Module, layers: Sequence[nn.Module], x: Tensor, score: Callable[[Tensor], Tensor]
+) -> list[np.ndarray]:
+    """For each layer, in the order in which they run, N x h x w maps from 0 to 1.
+
+    The weights are frozen, so gradients start at the layers and cost almost nothing.
+    """
+    hooks = [layer.register_forward_hook(_start_gradients) for layer in layers]
+    cam = _EachLayer(_Scored(network, score), list(layers))
+    try:
+        with torch.enable_grad():
+            return cam(x, [lambda value: value] * len(x))
+    finally:
+        cam.activations_and_grads.release()
+        for hook in hooks:
+            hook.remove()
+
+
+def _start_gradients(layer: nn.Module, inputs: Any, output: Tensor) -> Tensor:
+    return output.detach().requires_grad_().clone()

@@ -1,0 +1,17 @@
+"""The web page: the only package that imports Gradio."""
+
+import os
+from typing import Any
+
+ZERO_GPU = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
+if ZERO_GPU:
+    import spaces  # noqa: F401  # it must patch PyTorch before anything else uses it
+
+
+def serve(browser: bool = False, **settings: Any) -> None:
+    """Run the page until interrupted. Settings that are None come from the environment."""
+    from roadlens.web.server import Server
+    from roadlens.web.settings import read_settings
+
+    with Server(read_settings(**settings)) as server:
+        server.launch(browser).block_thread()

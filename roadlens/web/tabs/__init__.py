@@ -1,0 +1,1 @@
+"""One module per tab, each with a `build(page, tab)`."""
