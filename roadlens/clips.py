@@ -110,7 +110,9 @@ class ClipAnalysis:
         known = {k: v for k, v in self._sign_heat.items() if time - v[0] < SIGN_HEAT_SECONDS}
         if stale := [sign for sign in scene.signs if sign.track not in known]:
             patches = sign_heatmap(detector, replace(scene, signs=stale))["signs"].patches
-            known |= {s.track: (time, values) for s, (_, values) in zip(stale, patches, strict=True)}
+            known |= {
+                s.track: (time, values) for s, (_, values) in zip(stale, patches, strict=True)
+            }
         self._sign_heat = known
         patches = [(sign_window(detector, s.box), known[s.track][1]) for s in scene.signs]
         signs = Heatmap(patches, scene.width, scene.height)

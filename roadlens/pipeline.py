@@ -40,7 +40,9 @@ class Lens:
         self.min_score = min_score
         self.runtime = runtime = loader.shared_runtime(device, backend)
         self.detector: Detector | None = detector and loader.load(detector, "detector", runtime)  # type: ignore[assignment]
-        self.segmenter: Segmenter | None = segmenter and loader.load(segmenter, "segmenter", runtime)  # type: ignore[assignment]
+        self.segmenter: Segmenter | None = segmenter and loader.load(
+            segmenter, "segmenter", runtime
+        )  # type: ignore[assignment]
         self.weather: WeatherModel | None = weather and loader.load(weather, "weather", runtime)  # type: ignore[assignment]
 
     def analyze(self, photo: PhotoSource, heatmaps: bool = False) -> Scene:
@@ -93,7 +95,9 @@ class Lens:
         weathers: dict[int, Weather] = {}
         if self.detector:
             classes = self.detector.config.classes
-            signs = [_signs(found, classes) for found in self.detector.detect(frames, self.min_score)]
+            signs = [
+                _signs(found, classes) for found in self.detector.detect(frames, self.min_score)
+            ]
         chosen = [i for i in range(len(pictures)) if road[i] or weather[i]]
         margins = torch.full((len(chosen), 1, 1, 1), -1.0, device=frames.device)  # no road
         if self.segmenter and chosen:
@@ -102,9 +106,13 @@ class Lens:
             roads = {i: Road(margin[0], width, height) for i, margin in found}
         if self.weather and (asked := [i for i in chosen if weather[i]]):
             own = _some(margins, [chosen.index(i) for i in asked])
-            chances, outdoors = (x.tolist() for x in self.weather.classify(_some(frames, asked), own))
+            chances, outdoors = (
+                x.tolist() for x in self.weather.classify(_some(frames, asked), own)
+            )
             for i, row, outside in zip(asked, chances, outdoors, strict=True):
-                weathers[i] = Weather(dict(zip(self.weather.config.classes, row, strict=True)), outside)
+                weathers[i] = Weather(
+                    dict(zip(self.weather.config.classes, row, strict=True)), outside
+                )
         return [Scene(p, signs[i], roads.get(i), weathers.get(i)) for i, p in enumerate(pictures)]
 
 

@@ -34,9 +34,13 @@ MASK_CLASSIFIERS = ("maskformer", "mask2former")
 
 def _local(auto: Any, folder: Path, **options: Any) -> Any:
     try:
-        return auto.from_pretrained(folder, trust_remote_code=False, local_files_only=True, **options)
+        return auto.from_pretrained(
+            folder, trust_remote_code=False, local_files_only=True, **options
+        )
     except SafetensorError:
-        raise ModelError(f"The weights in {folder} are cut off or damaged: fetch them again.") from None
+        raise ModelError(
+            f"The weights in {folder} are cut off or damaged: fetch them again."
+        ) from None
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         cause = str(error).strip().split("\n")[0].split(". ")[0].rstrip(".")
         raise ModelError(f"transformers cannot load {folder}: {cause}.") from None
@@ -69,7 +73,10 @@ def _preprocessing(folder: Path) -> Preprocessing:
 
 def foreign_config(folder: Path) -> ModelConfig:
     theirs = _local(transformers.AutoConfig, folder)
-    common: dict[str, Any] = {"architecture": "transformers", "options": {"type": theirs.model_type}}
+    common: dict[str, Any] = {
+        "architecture": "transformers",
+        "options": {"type": theirs.model_type},
+    }
     if type(theirs) in transformers.MODEL_FOR_ZERO_SHOT_IMAGE_CLASSIFICATION_MAPPING:
         common |= {"task": "weather", "classes": list(PROMPTS)}
     elif theirs.model_type in MASK_CLASSIFIERS or any(

@@ -25,7 +25,9 @@ def choose_device(name: str | None) -> torch.device:
         raise ModelError(f"{name!r} is not a device: use auto, cpu, cuda, cuda:N or mps.")
     absent = kind == "mps" and not torch.backends.mps.is_available()
     if kind == "cuda":
-        absent = not torch.cuda.is_available() or bool(number) and int(number) >= torch.cuda.device_count()
+        absent = not torch.cuda.is_available() or (
+            bool(number) and int(number) >= torch.cuda.device_count()
+        )
     if absent:
         raise ModelError(f"The device {name} is not present on this machine: use auto or cpu.")
     return torch.device(str(name).lower())

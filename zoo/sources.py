@@ -38,7 +38,9 @@ def download(name: str, files: Sequence[str] = (*FILES, "README.md", "*.png")) -
 
     repository, _, revision = name.partition("@")
     try:
-        folder = snapshot_download(repository, revision=revision or None, allow_patterns=list(files))
+        folder = snapshot_download(
+            repository, revision=revision or None, allow_patterns=list(files)
+        )
     except errors.GatedRepoError:
         cause = "it is gated: ask for access on its page, then run `hf auth login`"
     except errors.RevisionNotFoundError:

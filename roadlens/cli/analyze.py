@@ -61,7 +61,9 @@ def _summary(record: dict[str, Any]) -> str:
 
 
 def analyze(
-    paths: Annotated[list[Path], typer.Argument(help="Photos, videos and folders.", readable=False)],
+    paths: Annotated[
+        list[Path], typer.Argument(help="Photos, videos and folders.", readable=False)
+    ],
     out: Annotated[Path, typer.Option(help="Where results go. Nothing is overwritten.")] = Path(
         "results"
     ),

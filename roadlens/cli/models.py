@@ -19,7 +19,9 @@ def list_models() -> None:
 
     for entry in catalogue():
         name = entry.name + " *" * entry.default
-        figures = [f"{data}: {measure} {value}" for data, measure, value in figure_rows(entry.config)]
+        figures = [
+            f"{data}: {measure} {value}" for data, measure, value in figure_rows(entry.config)
+        ]
         say(f"{name:32}{entry.config.task:11}{entry.megabytes:6.1f} MB  {''.join(figures[:1])}")
 
 
@@ -47,8 +49,12 @@ def export(
 @app.command()
 def publish(
     owner: Annotated[str, typer.Argument(help="Your Hub account or organisation.")],
-    models: Annotated[list[str] | None, typer.Argument(help="Ids or folders; all shipped ones if none.")] = None,
-    private: Annotated[bool, typer.Option("--private", help="Create private repositories.")] = False,
+    models: Annotated[
+        list[str] | None, typer.Argument(help="Ids or folders; all shipped ones if none.")
+    ] = None,
+    private: Annotated[
+        bool, typer.Option("--private", help="Create private repositories.")
+    ] = False,
 ) -> None:
     """Upload models to the Hub, one repository each."""
     from zoo.publish import publish

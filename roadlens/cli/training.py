@@ -35,9 +35,15 @@ def evaluate(
     data: Data,
     split: Annotated[str, typer.Option(help="train, val, test or all.")] = "test",
     out: Annotated[Path | None, typer.Option(help="Where tables and plots go.")] = None,
-    suite: Annotated[bool, typer.Option("--suite", help="Every set of the project's data.")] = False,
-    tt100k_45: Annotated[bool, typer.Option("--tt100k-45", help="Only TT100K's 45 classes.")] = False,
-    save: Annotated[bool, typer.Option("--save", help="Write figures into the model folder.")] = False,
+    suite: Annotated[
+        bool, typer.Option("--suite", help="Every set of the project's data.")
+    ] = False,
+    tt100k_45: Annotated[
+        bool, typer.Option("--tt100k-45", help="Only TT100K's 45 classes.")
+    ] = False,
+    save: Annotated[
+        bool, typer.Option("--save", help="Write figures into the model folder.")
+    ] = False,
     segmenter: Annotated[str, typer.Option(help="Gives weather its mask.")] = DEFAULTS["segmenter"],
     device: console.Device = "auto",
 ) -> None:
@@ -64,7 +70,9 @@ def ablate(
     study: Annotated[str, typer.Argument(help="detector or weather.")],
     data: Data,
     steps: Annotated[int, typer.Option(help="Each variant's budget.", min=1)] = 500,
-    variant: Annotated[list[str] | None, typer.Option(help="Variants; the paper's if none.")] = None,
+    variant: Annotated[
+        list[str] | None, typer.Option(help="Variants; the paper's if none.")
+    ] = None,
     out: Runs = Path("runs"),
     settings: Settings = None,
 ) -> None:

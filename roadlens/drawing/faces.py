@@ -92,7 +92,9 @@ class Face:
         """Paint through a mask stretched to w x h around (x, y)."""
         x, y = np.array([x, y]) + self.rng.normal(0, 0.008, 2)
         x1, y1 = max(0, round((x - w / 2) * self.side)), max(0, round((y - h / 2) * self.side))
-        part = self.pixels[y1 : y1 + max(2, round(h * self.side)), x1 : x1 + max(2, round(w * self.side))]
+        part = self.pixels[
+            y1 : y1 + max(2, round(h * self.side)), x1 : x1 + max(2, round(w * self.side))
+        ]
         alpha = cv2.resize(mask, part.shape[1::-1], interpolation=cv2.INTER_AREA)[:, :, None] / 255
         part[:] = part + (self.paint[paint] - part) * alpha
 

@@ -41,7 +41,9 @@ def tag(text: str, size: int, ground: Colour, ink: Colour = (0, 0, 0)) -> Pictur
     text = " ".join(text.split())[:48]
     with _lettering:
         face = font(size, any(letter > "\u2e7f" for letter in text))
-        image = Image.new("RGB", (round(face.getlength(text) + 0.7 * size), round(1.4 * size)), ground)
+        image = Image.new(
+            "RGB", (round(face.getlength(text) + 0.7 * size), round(1.4 * size)), ground
+        )
         ImageDraw.Draw(image).text((image.width / 2, image.height / 2), text, ink, face, "mm")
     return np.asarray(image)
 
@@ -69,7 +71,9 @@ def free_place(
     height, width = patch.shape[:2]
     large = box[2] - box[0] > width and box[3] - box[1] > 4 * height
     others = np.array([t for t in taken if not (large and t == box)]).reshape(-1, 4)
-    for x, y in _places(box, width, height, rings) if width <= size[0] and height <= size[1] else ():
+    for x, y in (
+        _places(box, width, height, rings) if width <= size[0] and height <= size[1] else ()
+    ):
         x, y = min(max(x, 0), size[0] - width), min(max(y, 0), size[1] - height)
         if not ((others[:, :2] < (x + width, y + height)) & (others[:, 2:] > (x, y))).all(1).any():
             return x, y, x + width, y + height

@@ -55,7 +55,9 @@ class Painter:
         scale = np.array([self.size[0] / scene.width, self.size[1] / scene.height] * 2)
         line = max(2, self.unit // 8)
         outward = np.array([-1, -1, 1, 1]) * line
-        boxes = [tuple((sign.box * scale + outward).round().astype(int).tolist()) for sign in scene.signs]
+        boxes = [
+            tuple((sign.box * scale + outward).round().astype(int).tolist()) for sign in scene.signs
+        ]
         for sign, box in zip(scene.signs, boxes, strict=True):
             cv2.rectangle(canvas, box[:2], box[2:], DARK, line + 2)
             cv2.rectangle(canvas, box[:2], box[2:], sign_colour(sign.code), line)

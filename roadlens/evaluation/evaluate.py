@@ -7,11 +7,11 @@ from roadlens.evaluation.road import evaluate_road
 from roadlens.evaluation.signs import evaluate_crops, evaluate_scenes, evaluate_sign_free
 from roadlens.evaluation.weather import evaluate_indoors, evaluate_weather
 from roadlens.pipeline import Lens
+from roadlens.signs import TT100K_45
 from roadlens.training.data.boxes import read_boxes
 from roadlens.training.data.classes import read_classes
 from roadlens.training.data.files import files_in, unpacked
 from roadlens.training.data.masks import read_masks
-from roadlens.signs import TT100K_45
 from zoo import cards, loader
 from zoo.config import read_config, write_config
 from zoo.detectors import FastDetector
@@ -20,7 +20,9 @@ from zoo.segmenters import road_label
 from zoo.sources import DEFAULTS, Name, locate
 
 
-def lens_for(model: Name, segmenter: Name = DEFAULTS["segmenter"], device: str | None = None) -> Lens:
+def lens_for(
+    model: Name, segmenter: Name = DEFAULTS["segmenter"], device: str | None = None
+) -> Lens:
     """The pipeline that users run, with this model alone (and a segmenter, for weather)."""
     task = loader.describe(locate(model)).task
     return Lens(

@@ -31,7 +31,9 @@ def evaluate_road(
     both, either = pixels[:, 3], pixels[:, 1:].sum(1)
 
     def measure(counts: np.ndarray) -> Figures:
-        return {f"IoU {s}": ratio(both, either, counts * (sources == s)) for s in np.unique(sources)}
+        return {
+            f"IoU {s}": ratio(both, either, counts * (sources == s)) for s in np.unique(sources)
+        }
 
     rows = [
         {

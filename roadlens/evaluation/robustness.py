@@ -41,7 +41,11 @@ def robustness_table(data: Path, detector: str, segmenter: str, weather: str) ->
     scenes = read_boxes(data / "signs/gtsdb", "test")[::2]
     roads = [item for item in read_masks(data / "road", "test")[0] if item.source == "camvid"][::5]
     skies = [item.path for item in read_classes(data / "weather", "test")][::10]
-    signs_lens, road_lens, sky_lens = lens_for(detector), lens_for(segmenter), lens_for(weather, segmenter)
+    signs_lens, road_lens, sky_lens = (
+        lens_for(detector),
+        lens_for(segmenter),
+        lens_for(weather, segmenter),
+    )
     read = cache(read_photo)
     before = [answer.likeliest for answer in answers(sky_lens, skies, read)]
 

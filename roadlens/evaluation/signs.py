@@ -67,9 +67,18 @@ def evaluate_scenes(
         if objects:
             precisions = found.precisions(once)
             curves[code] = precisions[0]
-            values = precisions[0].mean(), precisions.mean(), right / max(answers, 1), right / objects
-            measured = zip(("AP50", "AP50-95", "precision", "recall"), np.round(values, 4), strict=True)
-            rows.append({"class": code, "name": sign_name(code), "boxes": int(objects), **dict(measured)})
+            values = (
+                precisions[0].mean(),
+                precisions.mean(),
+                right / max(answers, 1),
+                right / objects,
+            )
+            measured = zip(
+                ("AP50", "AP50-95", "precision", "recall"), np.round(values, 4), strict=True
+            )
+            rows.append(
+                {"class": code, "name": sign_name(code), "boxes": int(objects), **dict(measured)}
+            )
     drawn = {"confusion": partial(plots.confusion_matrix, confusion, names)}
     if curves:
         drawn["precision-recall"] = partial(plots.precision_recall, curves)

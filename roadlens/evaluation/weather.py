@@ -21,7 +21,9 @@ BINS = 10
 def answers(
     lens: Lens, paths: Sequence[Path], read: Callable[[Path], Picture] = read_photo
 ) -> list[Weather]:
-    found = (lens.analyze(read(p)).weather for p in tqdm(paths, "weather", mininterval=2, leave=False))
+    found = (
+        lens.analyze(read(p)).weather for p in tqdm(paths, "weather", mininterval=2, leave=False)
+    )
     return [weather for weather in found if weather]
 
 
@@ -67,4 +69,6 @@ def evaluate_weather(lens: Lens, items: Sequence[LabelledPicture]) -> Report:
 
 def evaluate_indoors(lens: Lens, paths: Sequence[Path]) -> Report:
     refused = np.array([weather.label is None for weather in answers(lens, paths)])
-    return Report(len(paths), lambda counts: {"called not outdoors": refused @ counts / counts.sum()})
+    return Report(
+        len(paths), lambda counts: {"called not outdoors": refused @ counts / counts.sum()}
+    )

@@ -46,7 +46,9 @@ def _noise(seed: int, roughness: float) -> np.ndarray:
 
 def _texture(seed: int, roughness: float, u: np.ndarray, v: np.ndarray) -> np.ndarray:
     u, v = (np.ascontiguousarray(x % 512, np.float32) for x in np.broadcast_arrays(u, v))
-    return cv2.remap(_noise(seed, roughness), u, v, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)[:, :, None]
+    return cv2.remap(_noise(seed, roughness), u, v, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)[
+        :, :, None
+    ]
 
 
 def _mix(under: np.ndarray, over: object, share: np.ndarray) -> np.ndarray:
@@ -99,10 +101,14 @@ class Stage:
         y, x = np.mgrid[0 : 1 : self.horizon * 1j, -1 : 1 : self.size[0] * 1j]
         sky = _mix(np.array(top, np.float32), low, y[:, :, None] ** 1.6)
         clouds = _texture(1, 1.7, x * 110 / (1.3 - y), 150 / (1.3 - y))
-        shade = (250 - 80 * cover) + 20 * cover * _texture(2, 1.7, x * 90 / (1.3 - y), 130 / (1.3 - y))
+        shade = (250 - 80 * cover) + 20 * cover * _texture(
+            2, 1.7, x * 90 / (1.3 - y), 130 / (1.3 - y)
+        )
         sky = _mix(sky, shade * (0.98, 0.99, 1.02), clouds * 0.6 + 2.4 * cover - 1)
         ridge = 0.87 + 0.035 * _texture(3, 2.2, x * 200, 0 * y)
-        hills = _mix(np.array(leaves, np.float32), low, 0.45 + 0.04 * _texture(4, 1.2, x * 400, y * 500))
+        hills = _mix(
+            np.array(leaves, np.float32), low, 0.45 + 0.04 * _texture(4, 1.2, x * 400, y * 500)
+        )
         return _mix(sky, hills, (y[:, :, None] - ridge) * self.horizon)
 
     def ground(self) -> np.ndarray:
@@ -114,15 +120,21 @@ class Stage:
         grain = _texture(5, 0.5, across * 90, along * 45) * near
         patches = _texture(6, 1.5, across * 22, along * 7)
         wear = _texture(7, 1.5, across * 50, along * 1.5)
-        road = (106 if self.sky == "sunny" else 92) * (1 + 0.05 * grain + 0.05 * wear) * (1, 1, 1.04)
+        road = (
+            (106 if self.sky == "sunny" else 92) * (1 + 0.05 * grain + 0.05 * wear) * (1, 1, 1.04)
+        )
         dashes = (along % 9 < 3.5)[:, :, None] * (0.07 - side)
         road = _mix(road, (232, 232, 226), np.maximum(dashes, 0.07 - abs(side - 3.4)) / pixel)
         snow = self.sky == "snowy"
-        verge = np.array(SKIES[self.sky][3]) * (1 + (0.2 * grain + 0.1 * patches) * (0.2 if snow else 1))
+        verge = np.array(SKIES[self.sky][3]) * (
+            1 + (0.2 * grain + 0.1 * patches) * (0.2 if snow else 1)
+        )
         ground = _mix(road, verge, (side - HALF_ROAD + 0.03 * patches) / (pixel + 0.04))
         return _mix(ground, SKIES[self.sky][1], (ahead / 700)[:, :, None])
 
-    def stand(self, canvas: Image.Image, sprite: np.ndarray, x: float, z: float, top: float, tall: float) -> None:
+    def stand(
+        self, canvas: Image.Image, sprite: np.ndarray, x: float, z: float, top: float, tall: float
+    ) -> None:
         """A flat thing facing the camera, its top `top` metres above the ground."""
         scale = self.focal / (z - self.travelled)
         height = max(1, round(tall * scale))
@@ -136,7 +148,9 @@ def draw_scene(
     sky: str, posts: Sequence[Post], size: tuple[int, int] = (1120, 700), travelled: float = 0
 ) -> Picture:
     stage, rng = Stage(sky, size, travelled), np.random.default_rng(5)
-    canvas = Image.fromarray(np.vstack([stage.backdrop(), stage.ground()]).clip(0, 255).astype(np.uint8))
+    canvas = Image.fromarray(
+        np.vstack([stage.backdrop(), stage.ground()]).clip(0, 255).astype(np.uint8)
+    )
     things = []
     for number, z in enumerate(np.arange(14, 220, 2.6)):
         tall, x = rng.uniform(6, 11), rng.uniform(11, 26) * (-1) ** number

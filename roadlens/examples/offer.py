@@ -23,5 +23,7 @@ def offered_photos(folder: Path | None) -> list[Example]:
 
 
 def offered_clip(folder: Path | None) -> Example:
-    clips = (example for example in _found(folder) if example.path.suffix.lower() in (".mp4", ".mov"))
+    clips = (
+        example for example in _found(folder) if example.path.suffix.lower() in (".mp4", ".mov")
+    )
     return next(clips, None) or drawn_example("drive")

@@ -29,7 +29,9 @@ class Source:
 
     def present(self) -> Path | None:
         paths = (folder / self.file for folder in (BUNDLED, examples_cache()))
-        return next((path for path in paths if path.is_file() and self.matches(path.read_bytes())), None)
+        return next(
+            (path for path in paths if path.is_file() and self.matches(path.read_bytes())), None
+        )
 
 
 _listing = tomllib.loads((Path(__file__).parent / "sources.toml").read_text(encoding="utf-8"))

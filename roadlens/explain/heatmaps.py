@@ -26,7 +26,8 @@ class Branches:
     weather: Weather
     label: str
     evidence: dict[str, float]  # by branch: its part of the class's logit, over the other classes'
-    heatmaps: dict[str, Heatmap]
+    maps: dict[str, np.ndarray]  # by branch: Grad-CAM++ at full range, however weak
+    heatmaps: dict[str, Heatmap]  # the same, dimmed
     masked_features: np.ndarray  # the mean of what the road branch is given, from 0 to 1
 
     @property
@@ -78,11 +79,14 @@ def branches(
     strength = np.sqrt(strength / max(strength.max(), 1e-6) * chances[label] ** 0.5)
     whole_picture = (0, 0, scene.width, scene.height)
     heatmaps = {
-        f"weather-{name}": Heatmap([(whole_picture, values[0] * float(s))], scene.width, scene.height)
+        f"weather-{name}": Heatmap(
+            [(whole_picture, values[0] * float(s))], scene.width, scene.height
+        )
         for name, values, s in zip(evidence, maps, strength, strict=True)
     }
     masked = seen["masked"].numpy()
-    return Branches(weather, label, evidence, heatmaps, masked / max(masked.max(), 1e-6))
+    undimmed = {name: values[0] for name, values in zip(evidence, maps, strict=True)}
+    return Branches(weather, label, evidence, undimmed, heatmaps, masked / max(masked.max(), 1e-6))
 
 
 def weather_heatmaps(model: WeatherModel | None, scene: Scene) -> dict[str, Heatmap]:

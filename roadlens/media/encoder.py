@@ -45,7 +45,9 @@ class Encoder:
 
     def __init__(self, path: Path, rate: Fraction | int, sound_of: Clip | None = None) -> None:
         self._output = av.open(f"file:{path}", "w", "mp4", {"movflags": "+faststart"})
-        self._video = self._output.add_stream("libx264", Fraction(rate).limit_denominator(1001), X264)
+        self._video = self._output.add_stream(
+            "libx264", Fraction(rate).limit_denominator(1001), X264
+        )
         self._clip = sound_of
         self._sound: Generator[av.AudioFrame, None, None] | None = None
         self._next_sound: av.AudioFrame | None = None
@@ -67,7 +69,9 @@ class Encoder:
         codec.pix_fmt, codec.time_base, self._video.time_base = "yuv420p", TICK, TICK
         codec.colorspace, codec.color_range = BT601, ColorRange.MPEG
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
-        codec.max_b_frames = 0  # so that packets come out in order, each knowing the next one's time
+        codec.max_b_frames = (
+            0  # so that packets come out in order, each knowing the next one's time
+        )
         codec.thread_count = 1 if picture.size < 7e6 else 0
         if self._clip:
             self._sound = _sound(self._clip)

@@ -37,7 +37,9 @@ class Clip:
             with path.open("rb") as file:
                 started = file.read(8)[4:] == b"ftyp"
             cause = "it is not a photo or a video in a format that RoadLens knows"
-            raise MediaError(path.name, "it is cut off before its index" if started else cause) from None
+            raise MediaError(
+                path.name, "it is cut off before its index" if started else cause
+            ) from None
         try:
             self._read_header()
         except MediaError:
@@ -51,12 +53,16 @@ class Clip:
         streams = self._container.streams
         moving = [s for s in streams.video if not s.disposition & s.disposition.attached_pic]
         if not moving:
-            raise MediaError(self.path.name, "it has only sound" if streams.audio else "it is empty")
+            raise MediaError(
+                self.path.name, "it has only sound" if streams.audio else "it is empty"
+            )
         self._stream = stream = moving[0]
         if stream.codec_context is None:
             raise MediaError(self.path.name, "its video codec is not one that RoadLens knows")
         if max(stream.width, stream.height) > MAX_SIDE:
-            raise MediaError(self.path.name, f"its frames are over the limit of {MAX_SIDE} px a side")
+            raise MediaError(
+                self.path.name, f"its frames are over the limit of {MAX_SIDE} px a side"
+            )
         stream.thread_type = "AUTO"
         self.rate = stream.average_rate or stream.guessed_rate or 25
         self.duration: float | None = None

@@ -80,12 +80,17 @@ def ablate(
     for variant in variants or study.usual:
         budget = [f"name=ablation-{steps}-{variant}", f"schedule.steps={steps}"]
         budget += [f"schedule.validate_every={steps}"] + ["data.indoors="] * (name == "weather")
-        folder = train(load_recipe(study.recipe, budget + study.variants[variant] + [*settings]), data, runs)
+        folder = train(
+            load_recipe(study.recipe, budget + study.variants[variant] + [*settings]), data, runs
+        )
         report = evaluate(lens_for(folder), data / study.test_set, tt100k_45=True)
         report.save(folder.parent / "test")
         figures, draws = report.figures, report.resampled()
         reference = reference or draws
-        cells = ["{:.3f} ({:.3f} to {:.3f})".format(figures[m], *interval(draws[m])) for m in study.measures]
+        cells = [
+            "{:.3f} ({:.3f} to {:.3f})".format(figures[m], *interval(draws[m]))
+            for m in study.measures
+        ]
         cells += ["{:+.3f} to {:+.3f}".format(*interval(draws[m] - reference[m])) for m in compared]
         costs = cost(read_config(folder), study.side)
         lines.append([variant, *cells, *(f"{value:.1f}" for value in costs.values())])

@@ -59,6 +59,7 @@ def fit(task: TrainingTask, accelerator: Accelerator, workers: int = 0) -> Path:
     run, schedule = task.run, task.run.recipe.schedule
     per_epoch = math.ceil(task.pictures / (schedule.batch * accelerator.num_processes))
     steps = schedule.steps or schedule.epochs * per_epoch
+    task.config.training["processes"] = accelerator.num_processes
     torch.manual_seed(run.recipe.seed)
     network = task.network()
     learner = task.learner(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -20,13 +20,18 @@ def build(page: Page) -> None:
         return record | {"files": {k: page.storage.url(v) for k, v in record["files"].items()}}
 
     def failure(file: Any, error: RoadLensError) -> Record:
-        return {"source": file.get("orig_name") if isinstance(file, dict) else None, "error": str(error)}
+        return {
+            "source": file.get("orig_name") if isinstance(file, dict) else None,
+            "error": str(error),
+        }
 
     def analyze_image(file: Any) -> Record:
         """Signs, road and weather of one photo."""
         try:
             path = page.storage.upload(file)
-            scene = replace(page.lenses.for_clips("fast").analyze(read_upload(path)), source=path.name)
+            scene = replace(
+                page.lenses.for_clips("fast").analyze(read_upload(path)), source=path.name
+            )
             return public(save_scene(scene, page.storage.new_folder()))
         except RoadLensError as error:
             return failure(file, error)

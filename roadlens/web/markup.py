@@ -66,7 +66,9 @@ def scale(low: str = "", high: str = "") -> str:
 
 def legend(entries: Mapping[str, str]) -> str:
     """HTML label -> CSS colour."""
-    keys = "".join(f'<b style="background:{colour}"></b>{label}' for label, colour in entries.items())
+    keys = "".join(
+        f'<b style="background:{colour}"></b>{label}' for label, colour in entries.items()
+    )
     return f'<span class="scale">{keys}</span>'
 
 
@@ -144,7 +146,9 @@ def timeline(readings: Sequence[Mapping[str, Any]], duration: float) -> str:
             place = f'x="{reading["time"]}" y="{top:.3f}" width="{span:.3f}" height="{p}"'
             bands.append(f'<rect {place} fill="{WEATHER_COLOURS.get(name, "#e69f00")}"/>')
             top += p
-    keys = {say(name): WEATHER_COLOURS.get(name, "#e69f00") for name in readings[0]["probabilities"]}
+    keys = {
+        say(name): WEATHER_COLOURS.get(name, "#e69f00") for name in readings[0]["probabilities"]
+    }
     return (
         f'<div class="timeline"><h4>{say("timeline")}{legend(keys)}</h4>'
         f'<svg viewBox="0 0 {duration} 1" preserveAspectRatio="none" shape-rendering="crispEdges">'

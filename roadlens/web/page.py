@@ -78,7 +78,11 @@ class Page:
 
     def choice(self, choices: Mapping[str, str], **options: Any) -> gr.Radio:
         """A row of buttons, the first one chosen."""
-        options = {"value": next(iter(choices)), "container": False, "elem_classes": "switch"} | options
+        options = {
+            "value": next(iter(choices)),
+            "container": False,
+            "elem_classes": "switch",
+        } | options
         return self.worded(gr.Radio, {"choices": choices}, **options)
 
     def state(self) -> gr.State:
@@ -94,6 +98,8 @@ class Page:
 
 def _in_language(words: Mapping[str, Any], language: str) -> dict[str, Any]:
     return {
-        name: word(key, language) if isinstance(key, str) else [(word(k, language), v) for v, k in key.items()]
+        name: word(key, language)
+        if isinstance(key, str)
+        else [(word(k, language), v) for v, k in key.items()]
         for name, key in words.items()
     }

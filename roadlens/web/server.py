@@ -20,8 +20,12 @@ from roadlens.web.tabs import inside, lab, live, photo, video, zoo
 
 HERE = Path(__file__).parent
 TABS = {"photo": photo, "video": video, "live": live, "inside": inside, "lab": lab, "zoo": zoo}
-FONTS = [gr.themes.Font(name) for name in ("system-ui", "PingFang SC", "Microsoft YaHei", "sans-serif")]
-THEME = gr.themes.Base("teal", neutral_hue="slate", font=FONTS, font_mono=[gr.themes.Font("monospace")])
+FONTS = [
+    gr.themes.Font(name) for name in ("system-ui", "PingFang SC", "Microsoft YaHei", "sans-serif")
+]
+THEME = gr.themes.Base(
+    "teal", neutral_hue="slate", font=FONTS, font_mono=[gr.themes.Font("monospace")]
+)
 
 
 def build(page: Page) -> gr.Blocks:
@@ -37,7 +41,9 @@ def build(page: Page) -> gr.Blocks:
                     module.build(page, tab)
         api.build(page)
         page.follow_language()
-        blocks.load(None, None, page.language, js="() => navigator.language.startsWith('zh') ? 'zh' : 'en'")
+        blocks.load(
+            None, None, page.language, js="() => navigator.language.startsWith('zh') ? 'zh' : 'en'"
+        )
     return blocks.queue(max_size=200, api_open=False)
 
 
@@ -96,6 +102,8 @@ class Server:
             )
         except OSError:
             where = f"{self.settings.host}:{self.settings.port or 7860}"
-            raise RoadLensError(f"Cannot listen on {where}: choose another --port or --host.") from None
+            raise RoadLensError(
+                f"Cannot listen on {where}: choose another --port or --host."
+            ) from None
         threading.Thread(target=self._warm_up).start()
         return self.blocks

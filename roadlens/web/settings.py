@@ -11,7 +11,9 @@ from zoo.sources import DEFAULTS
 
 
 class Settings(BaseModel):
-    host: str = Field(default_factory=lambda: "0.0.0.0" if os.environ.get("SPACE_ID") else "127.0.0.1")
+    host: str = Field(
+        default_factory=lambda: "0.0.0.0" if os.environ.get("SPACE_ID") else "127.0.0.1"
+    )
     port: int | None = Field(None, ge=1, le=65535)
     password: str | None = None
     device: str = "auto"

@@ -167,7 +167,9 @@ def _yolo_names(root: Path) -> list[str]:
             document = yaml.load(read_text(path), yaml.BaseLoader)  # so that "no" stays a word
             if "names" in document:
                 names = document["names"]
-                return [names[str(i)] for i in range(len(names))] if isinstance(names, dict) else names
+                return (
+                    [names[str(i)] for i in range(len(names))] if isinstance(names, dict) else names
+                )
         except (yaml.YAMLError, KeyError, TypeError):
             raise DataError(f"{path} does not list class names from 0 under `names`.") from None
     for folder in [root, *sorted({path.parent for path in files_in(root, [".txt"])})]:

@@ -71,7 +71,9 @@ class SignPainter:
             _number_sign(face, *face.any_of([("ph", tenths), ("pw", tenths), ("pm", tonnes)]))
             return
         if face.rng.random() < 0.4:
-            mask = lettering("".join(face.rng.choice(LETTERS, face.any_of([1, 1, 2, 3]))), face.font)
+            mask = lettering(
+                "".join(face.rng.choice(LETTERS, face.any_of([1, 1, 2, 3]))), face.font
+            )
         else:
             two = [face.any_of(list(self.pictograms.values())) for _ in range(2)]
             mask = np.rot90(np.hstack([cv2.resize(m, (32, 48)) for m in two]), face.any_of([0, 1]))
@@ -132,7 +134,9 @@ def _pictogram_sign(face: Face, group: str, mask: np.ndarray, code: str) -> None
         face.plate("diamond", (ground, 1), ("black", 0.95), (ground, face.rng.uniform(0.88, 0.93)))
         face.fit(mask, 0.5, 0.5, 0.5, "black")
     else:
-        border, inside = face.any_of([("red", "white")] * 4 + [("red", "yellow"), ("black", "yellow")])
+        border, inside = face.any_of(
+            [("red", "white")] * 4 + [("red", "yellow"), ("black", "yellow")]
+        )
         face.rimmed("triangle", border, inside, face.rng.uniform(0.64, 0.76))
         face.fit(mask, 0.5, 0.64, 0.42, "black")
 

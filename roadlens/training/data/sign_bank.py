@@ -89,7 +89,9 @@ class SignBank:
 
     def _real_cutouts(self, data: Path, cache: Path) -> Iterator[tuple[Cutout, float]]:
         for scene in self.scenes:
-            for box, code in zip(scene.boxes.round().clip(0).astype(int), scene.labels, strict=True):
+            for box, code in zip(
+                scene.boxes.round().clip(0).astype(int), scene.labels, strict=True
+            ):
                 part = load(scene.path)[box[1] : box[3], box[0] : box[2]]
                 if min(part.shape[:2]) > 3:
                     yield as_cutout(part, code), 1.0
@@ -101,9 +103,13 @@ class SignBank:
                     continue
                 picture = read_photo(path)
                 y, x = (np.array(picture.shape[:2]) * source.margin).round().astype(int)
-                cutout = as_cutout(picture[y : -y or None, x : -x or None], as_code(path.parent.name))
+                cutout = as_cutout(
+                    picture[y : -y or None, x : -x or None], as_code(path.parent.name)
+                )
                 group = path.stem.split("_")[0]
-                if group in val_ids or held_out(group + source.path + cutout.code * bool(source.margin), 0.05):
+                if group in val_ids or held_out(
+                    group + source.path + cutout.code * bool(source.margin), 0.05
+                ):
                     self.val_cutouts.append(cutout)
                 else:
                     yield cutout, source.weight

@@ -114,7 +114,10 @@ def sign_windows(bank: SignBank, settings: WindowSettings, most: int = 120) -> l
         for scene in bank.val_scenes[:most]
         for box in scene.boxes[:2]
     ]
-    rng, crops = np.random.default_rng(0), sorted(bank.val_cutouts, key=lambda c: c.picture.sum() % 97)
+    rng, crops = (
+        np.random.default_rng(0),
+        sorted(bank.val_cutouts, key=lambda c: c.picture.sum() % 97),
+    )
     per_side = settings.side // 80
     for start in range(0, len(crops), per_side**2) if per_side else ():
         window = Window(bank.patch(settings.side, settings.side, rng))
@@ -139,7 +142,7 @@ def pasted_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> W
     window = scene_window(bank, settings, rng)
     placed = []
     count = rng.integers(settings.pasted[0], settings.pasted[1] + 1)
-    for size in sorted((augment.log_uniform(rng, *settings.sizes) for _ in range(count)))[::-1]:
+    for size in sorted(augment.log_uniform(rng, *settings.sizes) for _ in range(count))[::-1]:
         cutout = bank.sign(rng) if rng.random() < 0.85 else _not_a_sign(bank, rng)
         if not cutout.drawn:  # a real sign is not blown up into a blur
             size = min(size, 2.2 * len(cutout.picture))

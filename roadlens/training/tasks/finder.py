@@ -60,7 +60,10 @@ class FinderTask(TrainingTask):
         }
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
-        out, target = learner(ops.normalise(batch["pictures"], self.config.preprocessing)), batch["targets"]
+        out, target = (
+            learner(ops.normalise(batch["pictures"], self.config.preprocessing)),
+            batch["targets"],
+        )
         logit, heat, centres = out[:, 0], target[:, 0], target[:, 0] == 1
         chance = logit.sigmoid()
         missed = -F.logsigmoid(logit) * (1 - chance) ** 2 * centres

@@ -43,7 +43,9 @@ class Spot:
     surround: Picture
     box: np.ndarray
     label: int
-    doubtful: bool = False  # a false alarm by the labels, in a picture whose labels may be incomplete
+    doubtful: bool = (
+        False  # a false alarm by the labels, in a picture whose labels may be incomplete
+    )
 
 
 def spot(picture: Picture, box: np.ndarray, label: int, doubtful: bool = False) -> Spot:
@@ -151,12 +153,16 @@ class ReaderTask(TrainingTask):
         for kind in rng.random(self.run.recipe.schedule.batch):
             doubtful = False
             if kind < negatives:
-                place = self.alarms[self.alarm_odds.searchsorted(rng.random() * self.alarm_odds[-1])]
+                place = self.alarms[
+                    self.alarm_odds.searchsorted(rng.random() * self.alarm_odds[-1])
+                ]
                 (picture, label, box), doubtful = self._from_spot(place, rng), place.doubtful
             elif kind < negatives + 0.03 and self.bank.painter:
                 picture, label, box = self._pasted(self.bank.painter.decoy(rng), rng)
             elif kind > 0.95 and self.signs:
-                picture, label, box = self._from_spot(self.signs[rng.integers(len(self.signs))], rng)
+                picture, label, box = self._from_spot(
+                    self.signs[rng.integers(len(self.signs))], rng
+                )
             else:
                 picture, label, box = self._pasted(self.bank.sign(rng), rng)
             picture = degrade(picture, 0.8 if len(picture) > 22 else 0.4, rng)
@@ -174,7 +180,9 @@ class ReaderTask(TrainingTask):
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
         logits, boxes = learner(ops.normalise(batch["crops"], self.config.preprocessing))
         labels = batch["labels"]
-        wrong = F.cross_entropy(logits, labels, reduction="none", label_smoothing=0.02, ignore_index=-1)
+        wrong = F.cross_entropy(
+            logits, labels, reduction="none", label_smoothing=0.02, ignore_index=-1
+        )
         # Backgrounds hold real signs that nobody labelled. They must not be taught as "not a sign".
         unlabelled = batch["doubtful"] & (logits.detach().softmax(1)[:, -1] < 0.15)
         misplaced = (boxes - batch["boxes"]).abs().sum(1) * (labels != self.nothing)

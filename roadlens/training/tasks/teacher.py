@@ -58,7 +58,10 @@ def road_probabilities(teacher: Path, paths: Sequence[Path], cache: Path) -> lis
     network = load_network(config, teacher).to("cuda" if torch.cuda.is_available() else "cpu")
     head, road = network.get_submodule("head"), config.classes.index("road")
     return [
-        head(torch.from_numpy(x)[None].to(device_of(head)).float()).softmax(1)[0, road].cpu().numpy()
+        head(torch.from_numpy(x)[None].to(device_of(head)).float())
+        .softmax(1)[0, road]
+        .cpu()
+        .numpy()
         for x in features(network, config, paths, cache)
     ]
 

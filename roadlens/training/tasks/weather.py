@@ -57,7 +57,9 @@ class WeatherTask(TrainingTask):
         if settings.more_labels:
             with (RECIPES / settings.more_labels).open(encoding="utf-8") as file:
                 rows = csv.DictReader(file)
-                train += [LabelledPicture(run.data / r["path"], r["label"], view="dashcam") for r in rows]
+                train += [
+                    LabelledPicture(run.data / r["path"], r["label"], view="dashcam") for r in rows
+                ]
         found = {item.label for item in train}
         if strangers := [item for item in val if item.label not in found]:
             raise DataError(f"{strangers[0].path} is of a class that has no training pictures.")
@@ -85,7 +87,10 @@ class WeatherTask(TrainingTask):
         mask = (margin > rng.normal(0, 1)).astype(np.uint8)  # another segmenter draws other edges
         if classes[label] == "cloudy" and rng.random() < self.settings.drawn.get(example.view, 0):
             if rng.random() < 0.75:
-                picture, label = effects.fog(picture, rng.uniform(0.55, 1), rng), classes.index("foggy")
+                picture, label = (
+                    effects.fog(picture, rng.uniform(0.55, 1), rng),
+                    classes.index("foggy"),
+                )
             else:
                 white = effects.snow(effects.snow(picture, 1, rng), rng.uniform(0.4, 1), rng)
                 road = effects.snow(picture, rng.uniform(0.2, 0.9), rng)
@@ -124,7 +129,9 @@ class WeatherTask(TrainingTask):
     def validate(self, learner: nn.Module) -> dict[str, float]:
         logits, labels = self._val_logits(learner)
         right, views = (logits.argmax(1) == labels).numpy(), np.array([e.view for e in self.val])
-        by_view = {str(view): float(right[views == view].mean()) for view in np.unique(views) if view}
+        by_view = {
+            str(view): float(right[views == view].mean()) for view in np.unique(views) if view
+        }
         return {"accuracy": float(right.mean()), **by_view}
 
     @torch.no_grad()

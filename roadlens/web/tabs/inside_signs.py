@@ -78,7 +78,9 @@ def _stages(found: "Attention", base: Picture, stride: str) -> str:
         "asff": (trust, markup.legend(shares)),
     }
     return "".join(
-        markup.view(name, markup.say(name) + key, markup.image(picture), markup.hint(f"{name}-note"))
+        markup.view(
+            name, markup.say(name) + key, markup.image(picture), markup.hint(f"{name}-note")
+        )
         for name, (picture, key) in views.items()
     )
 
@@ -104,11 +106,15 @@ def build(page: Page, tab: gr.Tab) -> None:
 
         lens, picture = page.lenses.free("papers"), working_picture(shot)
         scene = lens.analyze_frames([picture], road=[False])[0]
-        study = Study(replace(scene, picture=picture[:0].copy()), attention(lens.detector, picture, 768))
+        study = Study(
+            replace(scene, picture=picture[:0].copy()), attention(lens.detector, picture, 768)
+        )
         return draw(shot, stride, language, study), study
 
     @plainly
-    def choose(shot: Shot | None, stride: str, language: str, study: Study | None, event: gr.EventData) -> Any:
+    def choose(
+        shot: Shot | None, stride: str, language: str, study: Study | None, event: gr.EventData
+    ) -> Any:
         chosen = clicked(event, len(study.results.signs) if study else 0)
         assert study
         study = replace(study, chosen=chosen)

@@ -27,7 +27,9 @@ def build(page: Page, tab: gr.Tab) -> None:
     with gr.Row(elem_classes="heading"):
         html(f"<h2>{markup.say('inside-weather')}</h2>")
         label = page.choice({"answer": "likeliest"} | {name: name for name in CLASSES}, scale=0)
-        branch = page.worded(gr.Checkbox, {"label": "use-road-branch"}, value=True, container=False, scale=0)
+        branch = page.worded(
+            gr.Checkbox, {"label": "use-road-branch"}, value=True, container=False, scale=0
+        )
         reset = page.worded(gr.Button, {"value": "reset-mask"}, size="sm", scale=0)
     output, painted = html(markup.hint("heat-coming"), "inside-weather"), page.state()
 
@@ -38,19 +40,35 @@ def build(page: Page, tab: gr.Tab) -> None:
         lens = page.lenses.for_study()
         scene = lens.analyze_frames([working_picture(shot)], weather=[False])[0]
         assert lens.weather and scene.road
-        found = branches(lens.weather, scene, None if label == "answer" else label, mask, road_branch)
+        found = branches(
+            lens.weather, scene, None if label == "answer" else label, mask, road_branch
+        )
         painter = markup.page_painter(scene)
         base = painter.base(scene)
         picture = markup.image(base)
-        masked = heated(base, cv2.resize(found.masked_features, painter.size, interpolation=cv2.INTER_NEAREST))
+        masked = heated(
+            base, cv2.resize(found.masked_features, painter.size, interpolation=cv2.INTER_NEAREST)
+        )
         views = _paintable(picture, scene.road.mask_at(GRID, GRID) if mask is None else mask)
-        views += markup.view("masked", markup.say("masked") + markup.scale(), markup.image(masked), markup.hint("masked-note"))
+        views += markup.view(
+            "masked",
+            markup.say("masked") + markup.scale(),
+            markup.image(masked),
+            markup.hint("masked-note"),
+        )
         for name, share in found.shares.items():
             title = f"{markup.say(f'branch-{name}')} · {markup.say(found.label)} {share:+.0%}"
             heat = markup.image(painter.heat([found.heatmaps[f"weather-{name}"]], base))
-            views += markup.view(f"branch-{name}", title + markup.scale(), heat, markup.hint("branch-note"))
+            views += markup.view(
+                f"branch-{name}", title + markup.scale(), heat, markup.hint("branch-note")
+            )
         title = f"{markup.say('weather')} · {markup.verdict(found.weather)}"
-        views += markup.view("weather", title, picture + markup.weather_bars(found.weather), markup.hint("answer-note"))
+        views += markup.view(
+            "weather",
+            title,
+            picture + markup.weather_bars(found.weather),
+            markup.hint("answer-note"),
+        )
         return f'<div class="stages">{views}</div>', mask
 
     def afresh(shot: Shot | None, label: str, road_branch: bool) -> Any:
@@ -61,7 +79,9 @@ def build(page: Page, tab: gr.Tab) -> None:
         cells = getattr(event, "mask", None)
         if not isinstance(cells, str) or len(cells) != GRID * GRID:
             raise RoadLensError("That is not a painted mask.")
-        return draw(shot, label, road_branch, np.array([c == "1" for c in cells]).reshape(GRID, GRID))
+        return draw(
+            shot, label, road_branch, np.array([c == "1" for c in cells]).reshape(GRID, GRID)
+        )
 
     inputs, outputs = [page.shot, label, branch], [output, painted]
     options = lane("heat") | {"trigger_mode": "always_last"}

@@ -15,8 +15,14 @@ def build(page: Page, tab: gr.Tab) -> None:
         with gr.Column(scale=0, min_width=260, elem_classes="controls"):
             sliders = [
                 page.worded(
-                    gr.Slider, {"label": name}, minimum=0, maximum=1, value=0, step=0.05,
-                    buttons=[], elem_id=f"lab-{name}",
+                    gr.Slider,
+                    {"label": name},
+                    minimum=0,
+                    maximum=1,
+                    value=0,
+                    step=0.05,
+                    buttons=[],
+                    elem_id=f"lab-{name}",
                 )
                 for name in SLIDERS
             ]

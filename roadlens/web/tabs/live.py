@@ -28,7 +28,9 @@ def _frame(payload: Any) -> Picture:
     except (TypeError, KeyError, AttributeError, binascii.Error, OSError):
         raise RoadLensError("The camera sent no picture.") from None
     scale = min(1, LONGEST / max(picture.shape))
-    return resized(picture, (max(1, round(picture.shape[1] * scale)), max(1, round(len(picture) * scale))))
+    return resized(
+        picture, (max(1, round(picture.shape[1] * scale)), max(1, round(len(picture) * scale)))
+    )
 
 
 def build(page: Page, tab: gr.Tab) -> None:
@@ -60,6 +62,11 @@ def build(page: Page, tab: gr.Tab) -> None:
         return markup.results(main, markup.scene_signs(scene)), analysis
 
     camera.stream(
-        look, [camera, page.models, page.language, state], [output, state], preprocess=False,
-        stream_every=0.15, time_limit=60, **lane("live"),
+        look,
+        [camera, page.models, page.language, state],
+        [output, state],
+        preprocess=False,
+        stream_every=0.15,
+        time_limit=60,
+        **lane("live"),
     )

@@ -55,7 +55,9 @@ def _gallery(examples: list[Example]) -> str:
         with contextlib.suppress(MediaError):  # one bad file in the host's folder
             mark = f"<small>{markup.say('drawn')}</small>" if example.credit == "drawn" else ""
             title = markup.escape(example.credit or example.path.name)
-            buttons.append(f'<button data-index="{index}" title="{title}">{_thumbnail(example.path)}{mark}</button>')
+            buttons.append(
+                f'<button data-index="{index}" title="{title}">{_thumbnail(example.path)}{mark}</button>'
+            )
             credits.add(markup.escape(example.credit))
     credit = "; ".join(sorted(credits - {"", "drawn"}))
     return f'<h4>{markup.say("examples")}</h4><div class="gallery">{"".join(buttons)}</div><p class="credit">{credit}</p>'
@@ -110,8 +112,14 @@ def build(page: Page, tab: gr.Tab) -> None:
             gallery = html(_gallery(examples()), "examples")
             fetch = page.worded(gr.Button, {"value": "get-real"}, size="sm")
             threshold = page.worded(
-                gr.Slider, {"label": "threshold"}, minimum=0.1, maximum=0.95, value=MIN_SCORE,
-                step=0.05, buttons=[], elem_id="threshold",
+                gr.Slider,
+                {"label": "threshold"},
+                minimum=0.1,
+                maximum=0.95,
+                value=MIN_SCORE,
+                step=0.05,
+                buttons=[],
+                elem_id="threshold",
             )
         with gr.Column():
             output = html(_blank(), "photo-results")
@@ -121,7 +129,9 @@ def build(page: Page, tab: gr.Tab) -> None:
             return None, _blank()
         try:
             path = page.storage.upload(file)
-            scene = replace(page.lenses.for_photos(models).analyze(read_upload(path)), source=path.name)
+            scene = replace(
+                page.lenses.for_photos(models).analyze(read_upload(path)), source=path.name
+            )
             shot = Shot.keep(scene, page.storage.new_folder(), models)
             return shot, _draw(shot, float(least), known_language(language), ready=False)
         except RoadLensError as error:
@@ -131,7 +141,9 @@ def build(page: Page, tab: gr.Tab) -> None:
     def explain(shot: Shot | None, least: float, language: str) -> Any:
         if shot is None:
             return gr.skip()
-        shot.results.heatmaps.update(page.lenses.for_photos(shot.models).explain(shot.scene()).heatmaps)
+        shot.results.heatmaps.update(
+            page.lenses.for_photos(shot.models).explain(shot.scene()).heatmaps
+        )
         return _draw(shot, least, language, ready=True)
 
     @plainly
@@ -139,7 +151,9 @@ def build(page: Page, tab: gr.Tab) -> None:
         """Files are made when asked for, at the threshold of that moment."""
         kind = DOWNLOADS[clicked(event, len(DOWNLOADS) if shot else 0)]
         assert shot
-        return page.storage.url(save_scene(shot.scene(least), page.storage.new_folder(), language)["files"][kind])
+        return page.storage.url(
+            save_scene(shot.scene(least), page.storage.new_folder(), language)["files"][kind]
+        )
 
     @plainly
     def redraw(shot: Shot | None, least: float, language: str) -> Any:
@@ -171,7 +185,14 @@ def build(page: Page, tab: gr.Tab) -> None:
     ).success(explain, [page.shot, *drawing], output, trigger_mode="always_last", **lane("heat"))
     link = gr.Textbox(visible=False)
     output.click(save, [page.shot, *drawing], link, **lane("light")).success(None, link, js=SAVE)
-    gr.on([threshold.change, page.language.change], redraw, [page.shot, *drawing], output, trigger_mode="always_last", **lane("light"))
+    gr.on(
+        [threshold.change, page.language.change],
+        redraw,
+        [page.shot, *drawing],
+        output,
+        trigger_mode="always_last",
+        **lane("light"),
+    )
     gallery.click(choose, None, upload, **lane("light"))
     fetch.click(fetch_examples, None, [gallery, fetch], **lane("study"))
     gr.on(None, show_examples, [], [gallery, fetch], **lane("light"))

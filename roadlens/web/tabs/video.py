@@ -19,7 +19,9 @@ from roadlens.web.page import Page, html, known_language, lane
 PREVIEW_SECONDS = 0.7
 
 
-def clip_job(page: Page, file: Any, models: Any, panel: bool = False, language: str = "en") -> ClipJob:
+def clip_job(
+    page: Page, file: Any, models: Any, panel: bool = False, language: str = "en"
+) -> ClipJob:
     path, lens = page.storage.upload(file), page.lenses.for_clips(models)
     limit = 60 * page.settings.max_minutes
     return ClipJob(lens, path, page.storage.new_folder(), panel, panel, limit, path.name, language)
@@ -52,13 +54,17 @@ def _result(page: Page, job: ClipJob) -> str:
         below += markup.timeline(record["weather"]["timeline"], record["duration"])
     player = f'<video src="{source}" controls autoplay muted loop playsinline></video>'
     main = markup.view("clip", markup.escape(record["source"]), player, below)
-    return markup.results(main, markup.downloads(record["files"], ("video", "csv", "json")) + _signs(job))
+    return markup.results(
+        main, markup.downloads(record["files"], ("video", "csv", "json")) + _signs(job)
+    )
 
 
 def build(page: Page, tab: gr.Tab) -> None:
     with gr.Row():
         with gr.Column(scale=0, min_width=260, elem_classes="controls"):
-            upload = page.worded(gr.File, {"label": "choose-video"}, height=170, elem_id="video-upload")
+            upload = page.worded(
+                gr.File, {"label": "choose-video"}, height=170, elem_id="video-upload"
+            )
             layout = page.choice({"panel": "layout-panel", "overlay": "layout-overlay"})
             example = page.worded(gr.Button, {"value": "example-clip"}, size="md")
             credit = html()
@@ -90,8 +96,13 @@ def build(page: Page, tab: gr.Tab) -> None:
 
     inputs = [upload, page.models, layout, page.language]
     work = gr.on(
-        [upload.change, layout.input], analyze, inputs, output, preprocess=False,
-        trigger_mode="always_last", **lane("clip"),
+        [upload.change, layout.input],
+        analyze,
+        inputs,
+        output,
+        preprocess=False,
+        trigger_mode="always_last",
+        **lane("clip"),
     )
     example.click(choose, None, [upload, credit], **lane("light"))
     upload.clear(lambda: "", None, credit, cancels=[work], **lane("light"))

@@ -42,16 +42,27 @@ def _card(entry: Entry, milliseconds: float | None) -> str:
     facts += [markup.say("default")] * entry.default + [markup.say("from-hub")] * (not entry.folder)
     if milliseconds:
         facts.append(f"{milliseconds:.0f} {markup.say('on-this-server')}")
-    rows = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in figure_rows(entry.config))
+    rows = (
+        "".join(f"<td>{escape(cell)}</td>" for cell in row) for row in figure_rows(entry.config)
+    )
     notes = (*about.failures, *about.credits, about.terms)
-    plots = (base64.b64encode(path.read_bytes()).decode() for path in sorted(entry.folder.glob("*.png"))) if entry.folder else ()
+    plots = (
+        (
+            base64.b64encode(path.read_bytes()).decode()
+            for path in sorted(entry.folder.glob("*.png"))
+        )
+        if entry.folder
+        else ()
+    )
     parts = {
         "figures": f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>",
         "plots": "".join(f'<img src="data:image/png;base64,{plot}" alt="plot">' for plot in plots),
         "card": f"<ul>{''.join(f'<li>{escape(note)}</li>' for note in notes)}</ul>",
     }
     details = "".join(
-        f"<details><summary>{markup.say(key)}</summary>{body}</details>" for key, body in parts.items() if body
+        f"<details><summary>{markup.say(key)}</summary>{body}</details>"
+        for key, body in parts.items()
+        if body
     )
     return (
         f'<article class="card"><h3>{escape(entry.name)}</h3><p class="facts">'
@@ -64,7 +75,15 @@ def build(page: Page, tab: gr.Tab) -> None:
     with gr.Row(elem_classes="heading"):
         html(f"<h2>{markup.say('compare')}</h2>")
         pair = [
-            page.worded(gr.Dropdown, {"label": key}, choices=list(OWN_IDS), value=name, container=False, filterable=False, elem_id=key)
+            page.worded(
+                gr.Dropdown,
+                {"label": key},
+                choices=list(OWN_IDS),
+                value=name,
+                container=False,
+                filterable=False,
+                elem_id=key,
+            )
             for key, name in zip(("first-model", "second-model"), OWN_IDS, strict=False)
         ]
     compared = html(name="compared")
@@ -73,7 +92,10 @@ def build(page: Page, tab: gr.Tab) -> None:
     def show() -> Iterator[str]:
         """The cards at once, then again with each model timed on this server."""
         for timed in (False, True):
-            shown = (_card(e, _milliseconds(e.name, device) if timed and e.folder else None) for e in catalogue())
+            shown = (
+                _card(e, _milliseconds(e.name, device) if timed and e.folder else None)
+                for e in catalogue()
+            )
             yield f'<div class="cards">{"".join(shown)}</div>'
 
     @plainly
@@ -89,4 +111,11 @@ def build(page: Page, tab: gr.Tab) -> None:
 
     tab.select(show, None, cards, **lane("study"))
     triggers = [tab.select, *(choice.input for choice in pair)]
-    gr.on(triggers, compare, [page.shot, page.language, *pair], compared, trigger_mode="always_last", **lane("study"))
+    gr.on(
+        triggers,
+        compare,
+        [page.shot, page.language, *pair],
+        compared,
+        trigger_mode="always_last",
+        **lane("study"),
+    )

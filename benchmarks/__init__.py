@@ -1,0 +1,1 @@
+"""Speed, memory and load. Run `python -m benchmarks --help`."""

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from roadlens.effects import EFFECTS, apply_effects
+from roadlens.evaluation.boxes import Matches
+from roadlens.evaluation.report import Report, interval
+
+
+def noisy_matches(order):
+    matches = Matches(["a", "b", "c"])
+    for picture in order:
+        rng = np.random.default_rng(picture)
+        corners = rng.uniform(0, 400, (4, 2))
+        truth, codes = np.hstack([corners, corners + 40]), list(rng.choice(["a", "b", "x"], 4))
+        said = [code if rng.random() < 0.8 else "c" for code in codes]
+        matches.add(truth, codes, truth + rng.normal(0, 4, (4, 4)), said, rng.random(4))
+    return matches
+
+
+def test_map_is_cocos():
+    matches = noisy_matches(range(12))
+    evaluator = matches.evaluator()
+    evaluator.accumulate()
+    precision = evaluator.eval["precision"][:, :, :2, 0, -1]
+    assert matches.figures()["mAP50"] == pytest.approx(precision[0].mean())
+    assert matches.figures()["mAP50-95"] == pytest.approx(precision.mean())
+
+
+def test_resampling_is_the_same_as_repeating_pictures():
+    repeated = noisy_matches([0, 0, 0, 2, 3, 3]).figures()
+    assert noisy_matches(range(4)).figures(np.array([3, 0, 1, 2])) == pytest.approx(
+        repeated, abs=0.01
+    )
+
+
+def test_an_interval_has_the_binomial_width():
+    right = np.arange(400) < 320
+    low, high = interval(Report(400, lambda counts: {"p": right @ counts / 400}).resampled()["p"])
+    assert (low, high) == pytest.approx((0.8 - 0.039, 0.8 + 0.039), abs=0.01)
+
+
+@pytest.mark.parametrize("name", EFFECTS)
+def test_effects_grow_with_their_amount(picture, name):
+    small = np.ascontiguousarray(picture[::3, ::3])
+    changes = [
+        np.abs(apply_effects(small, {name: a}) - small.astype(int)).mean() for a in (0, 0.3, 0.9)
+    ]
+    assert 0 == changes[0] < changes[1] < changes[2]
+    assert apply_effects(small[:1, :1], {name: 1}).shape == (1, 1, 3)

@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from roadlens import Lens
+from roadlens.evaluation.faithfulness import faithfulness
+from roadlens.examples.drawn import SCENES, drawn_example
+from roadlens.explain.attention import attention
+from roadlens.explain.heatmaps import branches
+from zoo.sources import PAPERS
+
+
+@pytest.fixture(scope="module")
+def papers():
+    return Lens(**PAPERS, device="cpu")
+
+
+def test_maps_lie_where_their_evidence_is(lens, picture):
+    scene = lens.analyze(picture, heatmaps=True)
+    maps = {name: heatmap.at(scene.width, scene.height) for name, heatmap in scene.heatmaps.items()}
+    assert set(maps) == {"signs", "weather-global", "weather-road"}
+    assert all(
+        0 <= values.min() < values.max() <= 1 for values in (maps["signs"], maps["weather-global"])
+    )
+    y, x = np.unravel_index(maps["signs"].argmax(), picture.shape[:2])
+    assert any(x1 <= x <= x2 and y1 <= y <= y2 for x1, y1, x2, y2 in (s.box for s in scene.signs))
+    assert not np.allclose(maps["weather-global"], maps["weather-road"])
+
+
+def test_the_explained_answer_is_the_served_one(lens, picture):
+    scene = lens.analyze(picture)
+    found = branches(lens.weather, scene)
+    assert found.weather.probabilities == pytest.approx(scene.weather.probabilities, abs=0.02)
+    assert sum(map(abs, found.shares.values())) == pytest.approx(1)
+
+
+def test_the_mask_and_the_switch_reach_only_the_road_branch(lens, picture):
+    scene = lens.analyze(picture)
+    usual = branches(lens.weather, scene, "sunny")
+    empty = branches(lens.weather, scene, "sunny", mask=np.zeros((8, 8), bool))
+    off = branches(lens.weather, scene, "sunny", road_branch=False)
+    assert (
+        usual.evidence["global"]
+        == pytest.approx(empty.evidence["global"])
+        == off.evidence["global"]
+    )
+    assert usual.evidence["road"] != empty.evidence["road"] and off.evidence["road"] == 0
+    assert not empty.masked_features.any() and not empty.heatmaps["weather-road"].at(9, 9).any()
+
+
+def test_a_class_without_evidence_looks_weak(lens, picture):
+    scene = lens.analyze(picture)
+    peaks = [
+        branches(lens.weather, scene, name).heatmaps["weather-global"].at(50, 50).max()
+        for name in ("sunny", "snowy")
+    ]
+    assert peaks[1] < peaks[0] / 2
+
+
+def test_heatmaps_are_faithful(lens):
+    for name, figures in faithfulness(lens, [drawn_example(name).path for name in SCENES]).items():
+        assert figures["drop, hottest hidden"] > figures["drop, random hidden"], name
+        assert figures["correlation with random weights"] < 0.7, name
+
+
+def test_the_papers_detector_shows_its_stages(papers, picture):
+    found = attention(papers.detector, picture, 320)
+    assert {name: len(gate) for name, gate in found.channel_gates.items()} == {
+        "fpn4": 128,
+        "fpn3": 64,
+        "pan4": 128,
+        "pan5": 256,
+    }
+    assert found.spatial_gates["fpn3"].shape == found.level_weights[8].shape[1:] == (24, 40)
+    assert all(
+        np.allclose(weights.sum(0), 1, atol=1e-5) for weights in found.level_weights.values()
+    )
+    scene = papers.analyze(picture, heatmaps=True)
+    assert len(scene.heatmaps["signs"].patches) == len(scene.signs) > 0
+
+
+def test_no_hook_outlives_a_heatmap(lens, papers, picture):
+    lens.analyze(picture, heatmaps=True)
+    attention(papers.detector, picture, 64)
+    for model in (lens.detector, lens.weather, papers.detector):
+        with model.eager() as network:
+            assert not any(module._forward_hooks for module in network.modules())
+            assert all(weight.grad is None for weight in network.parameters())

@@ -1,0 +1,90 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from roadlens import Lens, ModelError
+from zoo.finding import tiles
+from zoo.runtime import Runtime
+from zoo.sources import DEFAULTS, PAPERS
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
+
+
+def assert_alike(a, b):
+    assert sorted(sign.code for sign in a.signs) == sorted(sign.code for sign in b.signs) != []
+    assert np.allclose(sorted(s.box for s in a.signs), sorted(s.box for s in b.signs), atol=2)
+    assert (a.road.mask == b.road.mask).mean() > 0.995
+    assert a.weather.probabilities == pytest.approx(b.weather.probabilities, abs=0.03)
+
+
+@pytest.mark.parametrize("models", [DEFAULTS, PAPERS])
+def test_compiled_models_agree_with_pytorch_at_any_size(models, picture):
+    compiled, eager = (Lens(**models, device="cpu", backend=name) for name in ("openvino", "torch"))
+    stored = set(Path(os.environ["ROADLENS_CACHE"]).glob("compiled/*"))
+    for part in (picture[:, 500:], picture[150:451, 600:]):
+        assert_alike(compiled.analyze(part), eager.analyze(part))
+    assert set(Path(os.environ["ROADLENS_CACHE"]).glob("compiled/*")) == stored
+
+
+def test_a_batch_gives_each_frame_its_own_result(picture, monkeypatch):
+    lens = Lens(device="cpu", backend="torch")
+    frames = [picture, np.ascontiguousarray(picture // 2), np.zeros_like(picture)]
+    alone = lens.analyze_frames(frames)
+    monkeypatch.setattr(lens.runtime, "batch", 4)
+    together = lens.analyze_frames(frames, road=[True, True, False])
+    assert_alike(alone[0], together[0])
+    assert_alike(alone[1], together[1])
+    assert together[2].signs == [] and together[2].road is None
+
+
+@pytest.mark.cuda
+@needs_cuda
+@pytest.mark.parametrize("models", [DEFAULTS, PAPERS])
+def test_cuda_agrees_with_the_cpu(models, picture):
+    reference = Lens(**models, device="cpu", backend="torch").analyze(picture)
+    for scene in Lens(**models, device="cuda").analyze_frames([picture] * 3):
+        assert_alike(scene, reference)
+
+
+@pytest.mark.parametrize(("name", "message"), [("cuda:99", "not present"), ("tpu", "not a device")])
+def test_an_absent_device_is_named(name, message):
+    with pytest.raises(ModelError, match=message):
+        Lens(device=name)
+
+
+def test_running_out_of_memory_halves_the_batch():
+    runtime, fits = Runtime("cpu"), [3]
+    runtime.batch = 16
+
+    def work(part):
+        if part.stop - part.start > fits[0]:
+            raise torch.OutOfMemoryError
+        return list(range(20))[part]
+
+    assert runtime.in_batches(work, 20) == list(range(20)) and runtime.batch == 2
+    fits[0] = 0
+    with pytest.raises(ModelError, match="does not fit"):
+        runtime.in_batches(work, 1)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2049, 2049), (9000, 700), (8160, 6120)])
+def test_tiles_cover_every_sign_whole(size):
+    windows = np.array(list(tiles(*size, 2048, 160)))
+    for corner in np.random.default_rng(0).uniform(0, 1, (300, 2)) * size:
+        far = np.minimum(corner + 150, size)
+        assert ((windows[:, :2] <= corner) & (windows[:, 2:] >= far)).all(1).any()
+
+
+def test_models_and_training_need_neither_gradio_nor_pyav(photo):
+    program = (
+        "import sys; sys.modules.update(gradio=None, av=None, openvino=None); import roadlens;"
+        "import roadlens.training.train, roadlens.training.ablation;"
+        "from roadlens.training.tasks import finder, reader, segmenter, teacher, weather, yolo;"
+        "print(roadlens.Lens(backend='torch').analyze(sys.argv[1]).weather.label)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, photo], text=True) == "sunny\n"

@@ -1,0 +1,49 @@
+import numpy as np
+
+from roadlens import Scene, Sign
+from roadlens.tracking import Tracker
+
+PICTURE = np.zeros((720, 1280, 3), np.uint8)
+
+
+def sign(code, x, y=300, size=20, score=0.8):
+    return Sign(code, score, (x, y, x + size, y + size))
+
+
+def follow(frames, cuts=()):
+    tracker = Tracker()
+    for number, signs in enumerate(frames):
+        tracker.update(Scene(PICTURE, signs, None, None), number / 25, number in cuts)
+    return tracker.tracks()
+
+
+def test_a_small_fast_sign_that_never_overlaps_itself_is_one_sign():
+    (track,) = follow([[sign("pl50", 100 + 45 * n + 2 * n * n)] for n in range(12)])
+    assert (track.first, track.last, track.frames) == (0, 11 / 25, 12)
+
+
+def test_signs_on_one_pole_keep_their_own_tracks():
+    tracks = follow(
+        [
+            [sign("pl50", 100 + 30 * n), sign("pl50", 100 + 30 * n, 322)][:: (-1) ** n]
+            for n in range(8)
+        ]
+    )
+    assert [(track.frames, track.latest.box[1]) for track in tracks] == [(8, 300), (8, 322)]
+
+
+def test_the_class_is_voted_and_clear_views_count_most():
+    codes = ["po"] * 6 + ["pl60", "pl80", "pl80", "pl60", "pl80", "pl80"]
+    (track,) = follow([[sign(code, 600 + n, size=14 + 2 * n)] for n, code in enumerate(codes)])
+    assert track.code == "pl80" and track.sign.box[2] - track.sign.box[0] == 36
+
+
+def test_a_flicker_is_dropped_but_a_clip_of_one_frame_keeps_its_signs():
+    assert follow([[], [sign("pn", 9)], [], []]) == []
+    assert len(follow([[sign("pn", 9)]])) == 1
+
+
+def test_a_hidden_sign_returns_but_not_across_a_cut():
+    frames = [[sign("ps", 500)]] * 5 + [[]] * 60 + [[sign("ps", 500)]] * 5
+    assert len(follow(frames)) == 1
+    assert len(follow(frames, cuts=[30])) == 2

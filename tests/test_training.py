@@ -1,0 +1,222 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from helpers import run
+from PIL import Image
+
+from roadlens import Lens
+from roadlens.examples.drawn import draw_scene
+from roadlens.training.optimizers import learning_rate, orthogonalise
+from roadlens.training.recipe import Schedule, load_recipe
+from roadlens.training.tasks.finder import FinderTask
+from roadlens.training.train import train
+from zoo.config import read_config
+from zoo.folder import WEIGHTS
+
+FINDER = """
+task = "finder"
+architecture = "sign-finder"
+schedule = { steps = 6, batch = 2, optimizer = "muon", validate_every = 3, warmup = 0 }
+data = { side = 64, sizes = [12, 40] }
+"""
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Drawn scenes as boxes, masks and class folders, with classes that no shipped model has."""
+    root = tmp_path_factory.mktemp("data")
+    for split, count in (("train", 6), ("val", 2), ("test", 2)):
+        for n in range(count):
+            x, name = 1.5 + n * 0.4, f"{split}{n}"
+            image = Image.fromarray(
+                draw_scene(
+                    ("sunny", "snowy")[n % 2], [(x, 7, [("pne", "pl30")[n % 2]])], (320, 240)
+                )
+            )
+            mask = np.zeros((240, 320), np.uint8)
+            mask[150:] = 1
+            scale = 0.85 * 320 / 7
+            box = (
+                (160 + (x - 1.5) * scale) / 320,
+                (125 - 1.325 * scale) / 240,
+                0.95 * scale / 320,
+                0.95 * scale / 240,
+            )
+            files = {f"boxes/{split}/{name}.jpg": image, f"masks/{split}/images/{name}.jpg": image}
+            files |= {
+                f"masks/{split}/masks/{name}.png": Image.fromarray(mask),
+                f"classes/{split}/{('dry', 'icy')[n % 2]}/{name}.jpg": image,
+            }
+            for path, content in files.items():
+                (root / path).parent.mkdir(parents=True, exist_ok=True)
+                content.save(root / path)
+            (root / f"boxes/{split}/{name}.txt").write_text(" ".join(map(str, (n % 2, *box))))
+    (root / "boxes/classes.txt").write_text("closed\nslow\n")
+    (root / "finder.toml").write_text(FINDER)
+    return root
+
+
+def trained(recipe, data, out, *settings):
+    result = run("train", recipe, "--data", data, "--out", out, *(f"--set={s}" for s in settings))
+    assert result.exit_code == 0
+    return out / recipe / "model"
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, monkeypatch):
+    recipe = load_recipe(str(data / "finder.toml"))
+    whole = train(recipe, data / "boxes", tmp_path / "whole")
+    real, calls = FinderTask.loss, []
+
+    def interrupted(*arguments):
+        calls.append(1)
+        if len(calls) == 5:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(FinderTask, "loss", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train(recipe, data / "boxes", tmp_path / "broken")
+    resumed = train(recipe, data / "boxes", tmp_path / "broken")
+    assert len(calls) == 5 + 3 and (resumed.parent / "curves.png").exists()
+    assert (resumed / WEIGHTS).read_bytes() == (whole / WEIGHTS).read_bytes()
+
+
+def test_two_processes_train_one_model(data, tmp_path):
+    launch = [
+        sys.executable,
+        "-m",
+        "accelerate.commands.launch",
+        "--multi_gpu",
+        "--num_processes=2",
+        "--main_process_ip=127.0.0.1",
+        "--main_process_port=29617",
+    ]
+    command = [
+        "-m",
+        "roadlens",
+        "train",
+        data / "finder.toml",
+        "--data",
+        data / "boxes",
+        "--out",
+        tmp_path,
+    ]
+    done = subprocess.run([*launch, *command], capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert read_config(tmp_path / "finder/model").training["processes"] == 2
+
+
+def test_fine_tuning_learns_new_sign_classes(data, tmp_path):
+    folder = trained(
+        "tune-signs",
+        data / "boxes",
+        tmp_path,
+        "schedule.steps=50",
+        "schedule.batch=16",
+        "schedule.lr=3e-3",
+        "schedule.warmup=5",
+    )
+    lens = Lens(folder, None, None)
+    assert [lens.analyze(data / f"boxes/test/test{n}.jpg").signs[0].name for n in (0, 1)] == [
+        "closed",
+        "slow",
+    ]
+    assert (
+        run("evaluate", folder, "--data", data / "boxes", "--out", tmp_path, "--save").exit_code
+        == 0
+    )
+    assert (
+        read_config(folder).figures["boxes"]["mAP50"] > 0.9
+        and "mAP50" in (folder / "README.md").read_text()
+    )
+    assert {p.name for p in (tmp_path / "boxes").iterdir()} == {
+        "classes.csv",
+        "confusion.png",
+        "figures.json",
+        "precision-recall.png",
+    }
+
+
+def test_fine_tuning_learns_new_weather_classes(data, tmp_path):
+    folder = trained(
+        "tune-weather",
+        data / "classes",
+        tmp_path,
+        "schedule.steps=12",
+        "schedule.batch=4",
+        "schedule.warmup=0",
+        "data.crop=96",
+        "preprocessing.size=[96,96]",
+    )
+    run("evaluate", folder, "--data", data / "classes", "--out", tmp_path)
+    assert read_config(folder).classes == ["dry", "icy"]
+    assert json.loads((tmp_path / "classes/figures.json").read_text())["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    ("recipe", "folder", "settings"),
+    [
+        (
+            "tune-yolo",
+            "boxes",
+            ["data.side=96", "data.box_loss=giou", "data.focal=false", "schedule.lr=3e-4"],
+        ),
+        ("ppm-paper", "masks", ["backbone=", "data.crop=[96,96]"]),
+    ],
+)
+def test_the_papers_networks_train_into_folders_that_load(data, tmp_path, recipe, folder, settings):
+    model = trained(
+        recipe,
+        data / folder,
+        tmp_path,
+        "schedule.steps=12",
+        "schedule.batch=3",
+        "schedule.warmup=0",
+        *settings,
+    )
+    losses = torch.load(model.parent / "checkpoint.pt")["progress"]["losses"]
+    assert np.mean(losses[-4:]) < np.mean(losses[:4])
+    assert run("evaluate", model, "--data", data / folder, "--out", tmp_path).exit_code == 0
+
+
+def test_an_ablation_reports_intervals_and_costs(data, tmp_path):
+    shutil.copytree(data / "classes", tmp_path / "data/weather")
+    settings = ["backbone=", "needs=[]", "data.more_labels=", "data.crop=64", "schedule.batch=2"]
+    options = [
+        "--steps",
+        2,
+        "--variant",
+        "resnet18",
+        "--variant",
+        "rsfn-all-road",
+        *(f"--set={s}" for s in settings),
+    ]
+    table = run(
+        "ablate", "weather", "--data", tmp_path / "data", "--out", tmp_path, *options
+    ).stdout
+    rows = [line for line in table.splitlines() if line.startswith("| r")]
+    assert "+0.000 to +0.000" in rows[0] and "| 11.2 |" in rows[0] and "| 21.7 |" in rows[1]
+
+
+def test_schedules():
+    paper = Schedule(lr=0.001, decay="exponential", warmup=0)
+    assert [learning_rate(paper, step, 99, 10) for step in (0, 9, 10, 25)] == pytest.approx(
+        [1e-3, 1e-3, 9e-4, 8.1e-4]
+    )
+    ours = Schedule(lr=1, warmup=10)
+    assert [learning_rate(ours, step, 100, 1) for step in (4, 40, 70)] == pytest.approx(
+        [0.5, 1, 0.5]
+    )
+
+
+def test_orthogonalising_evens_out_singular_values():
+    torch.manual_seed(0)
+    values = torch.linalg.svdvals(
+        orthogonalise(torch.randn(16, 80) * torch.logspace(-1, 0, 16)[:, None])
+    )
+    assert values.min() > 0.6 and values.max() < 1.25
