@@ -83,7 +83,8 @@ def load_table(inputs: Inputs, requests: int) -> Iterator[str]:
 
         def state() -> str:
             files = sum(path.is_file() for path in Path(folder).rglob("*"))
-            return f"{page.process.memory_info().rss / 2**20:.0f} MB, {page.process.num_fds()} open files, {files} stored files"
+            memory = page.process.memory_info().rss / 2**20
+            return f"{memory:.0f} MB, {page.process.num_fds()} open files, {files} stored files"
 
         for models in ("fast", "papers"):
             visit(0, models)

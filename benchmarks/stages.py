@@ -64,7 +64,8 @@ def stage_table(lens: Lens, path: Path) -> Iterator[str]:
     }
     yield "| Stage, alone | ms a call | Share of frames |\n|---|---|---|"
     for name, (work, share) in stages.items():
-        yield f"| {name} | {1000 * seconds(work) / (40 if name in ('road', 'weather') else count):.1f} | {share:.0%} |"
+        calls = 40 if name in ("road", "weather") else count
+        yield f"| {name} | {1000 * seconds(work) / calls:.1f} | {share:.0%} |"
     yield f"\nDecoding and encoding alone: {count / seconds(copy):.0f} frames a second."
     job = ClipJob(lens, path, out)
     drawn = [picture for _, picture in job.steps()]
@@ -72,7 +73,8 @@ def stage_table(lens: Lens, path: Path) -> Iterator[str]:
     worst = min(ssim(a, b) for a, (_, b) in list(zip(drawn, stored, strict=True))[::10])
     masks = ((s.road.mask, lens.analyze(s.picture).road.mask) for s in scenes[::3])
     ious = [((a & b).sum() + 1) / ((a | b).sum() + 1) for a, b in masks]
-    yield f"Lowest SSIM {worst:.3f}. Reused against fresh masks: IoU {np.mean(ious):.3f}, lowest {min(ious):.3f}."
+    yield f"Lowest SSIM {worst:.3f}."
+    yield f"Reused against fresh masks: IoU {np.mean(ious):.3f}, lowest {min(ious):.3f}."
     for file in out.iterdir():
         file.unlink()
     out.rmdir()

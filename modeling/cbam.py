@@ -26,7 +26,8 @@ class ChannelGate(nn.Module):
         if self.window is None:
             average, peak = x.mean((2, 3), keepdim=True), x.amax((2, 3), keepdim=True)
         else:
-            grid = [(side + self.window - 1) // self.window for side in x.shape[2:]]
+            rows, columns = ((side + self.window - 1) // self.window for side in x.shape[2:])
+            grid = rows, columns
             average, peak = F.adaptive_avg_pool2d(x, grid), F.adaptive_max_pool2d(x, grid)
         gate = torch.sigmoid(self.mlp(average) + self.mlp(peak))
         return gate if self.window is None else F.interpolate(gate, x.shape[2:], mode="bilinear")

@@ -10,7 +10,7 @@ from torchvision.models import resnet18
 
 def convolutional_feature_masking(features: Tensor, road: Tensor) -> Tensor:
     """(4) F_road = F_g_block_2 * R, with the binary mask R brought down to the features' size."""
-    small = F.interpolate(road, size=features.shape[-2:], mode="nearest-exact")
+    small = F.interpolate(road, size=features.shape[-2:], mode="bilinear") >= 0.5
     return features * small.to(features.dtype)
 
 

@@ -14,10 +14,14 @@ def ahead(items: Generator[Item, None, None], depth: int = 2) -> Generator[Item,
     """The same items, made on another thread and at most `depth` ahead. Closing stops that thread."""
     pool = ThreadPoolExecutor(1, "roadlens")
     context = copy_context()  # ZeroGPU finds the visitor's quota in it
+
+    def step() -> Item:
+        return next(items, _END)
+
     try:
-        waiting = deque(pool.submit(context.run, next, items, _END) for _ in range(depth))
+        waiting = deque(pool.submit(context.run, step) for _ in range(depth))
         while (item := waiting.popleft().result()) is not _END:
-            waiting.append(pool.submit(context.run, next, items, _END))
+            waiting.append(pool.submit(context.run, step))
             yield item
     finally:
         pool.shutdown(cancel_futures=True)

@@ -33,7 +33,7 @@ class Schedule:
     def __init__(self, always: bool = False) -> None:
         self.always = always
         self._previous: np.ndarray | None = None
-        self._at_road = np.zeros(0)
+        self._at_road: np.ndarray = np.zeros(0)
         self._usual_change = 0.0
         self._road_time = self._weather_time = -math.inf
 

@@ -90,7 +90,7 @@ class Heatmap:
         canvas = np.zeros((height, width), np.float32)
         scale = np.array([width / self.width, height / self.height] * 2)
         for box, values in self.patches:
-            x1, y1, x2, y2 = (box * scale).round().astype(int)
+            x1, y1, x2, y2 = (scale * box).round().astype(int)
             part = canvas[max(y1, 0) : max(y2, 0), max(x1, 0) : max(x2, 0)]
             if part.size:
                 large = cv2.resize(values, (x2 - x1, y2 - y1), interpolation=cv2.INTER_CUBIC)

@@ -48,7 +48,8 @@ def test_an_install_does_the_main_job_elsewhere_with_no_network(photo, drive, tm
         ],
         check=True,
     )
-    program = "import roadlens, zoo, os; assert 'site' in zoo.__file__.split(os.sep); from roadlens.cli import main; main()"
+    program = "import zoo, os; assert 'site' in zoo.__file__.split(os.sep);"
+    program += "from roadlens.cli import main; main()"
     done = subprocess.run(
         [sys.executable, "-c", program, "analyze", photo, drive, "--json", "--heatmaps"],
         cwd=tmp_path,

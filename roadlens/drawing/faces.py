@@ -62,7 +62,7 @@ class Face:
         self.paint = dict(zip(PAINTS, shades.clip(0, 255).tolist(), strict=True))
 
     def any_of(self, options: Sequence[Any]) -> Any:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def plate(self, shape: str, *layers: tuple[str, float]) -> None:
         """Nested copies of an outline, as (paint, scale) from the outside in."""

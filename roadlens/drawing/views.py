@@ -17,7 +17,8 @@ from roadlens.words import word
 SIGN_COLOURS = {"po": (230, 159, 0), "io": (86, 180, 233), "wo": (240, 228, 66), None: (255,) * 3}
 ROAD_COLOUR = (0, 158, 115)
 DARK, LIGHT = (22, 27, 38), (255, 255, 255)
-HEAT = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_INFERNO)[:, :, ::-1].copy()
+_LEVELS = np.arange(256, dtype=np.uint8)[:, None]
+HEAT = cv2.applyColorMap(_LEVELS, cv2.COLORMAP_INFERNO)[:, :, ::-1].copy()  # 256 x 1 x RGB
 _TINT = np.hstack([0.5 * np.eye(3), 0.5 * np.array(ROAD_COLOUR)[:, None]])
 
 
@@ -53,7 +54,7 @@ class Painter:
     def signs(self, scene: Scene, canvas: Picture) -> Picture:
         """Numbered boxes. A label that finds no room shrinks to its number."""
         scale = np.array([self.size[0] / scene.width, self.size[1] / scene.height] * 2)
-        line = max(2, self.unit // 8)
+        line = max(2, self.unit // 6)
         outward = np.array([-1, -1, 1, 1]) * line
         boxes = [
             tuple((sign.box * scale + outward).round().astype(int).tolist()) for sign in scene.signs

@@ -104,7 +104,7 @@ class Encoder:
             self._output.mux(self._held)
 
     def _sound_until(self, time: float) -> None:
-        while self._sound and self._next_sound and self._next_sound.time < time:
+        while self._sound and self._next_sound and (self._next_sound.time or 0) < time:
             self._output.mux(self._audio.encode(self._next_sound))
             self._next_sound = next(self._sound, None)
 

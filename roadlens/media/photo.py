@@ -17,8 +17,7 @@ PhotoSource = str | os.PathLike[str] | Image.Image | np.ndarray
 MAX_PIXELS = 250_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
 SUFFIXES = frozenset(
-    [".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif"]
-    + [".tif", ".tiff", ".bmp", ".gif", ".ppm", ".pgm", ".jp2"]
+    ".jpg .jpeg .jfif .png .webp .heic .heif .hif .avif .tif .tiff .bmp .gif .ppm .pgm .jp2".split()
 )
 ORIENTATION = 0x0112  # the EXIF tag
 TOO_LARGE = f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"

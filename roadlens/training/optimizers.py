@@ -8,8 +8,6 @@ from torch import Tensor, nn
 
 from roadlens.training.recipe import Schedule
 
-WIDEST_ORTHOGONAL = 256  # for wider matrices the iteration costs more than the batch
-
 
 def orthogonalise(matrix: Tensor) -> Tensor:
     """Push all singular values toward one with Muon's quintic Newton-Schulz iteration."""
@@ -29,7 +27,7 @@ class Muon(torch.optim.AdamW):
     """
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
             for weight in group["params"] if group["orthogonal"] else ():
                 if weight.grad is None:
@@ -50,7 +48,7 @@ def make_optimizer(network: nn.Module, schedule: Schedule) -> torch.optim.Optimi
     for name, weight in network.named_parameters():
         if weight.requires_grad:
             share = next((s for part, s in schedule.slow.items() if name.startswith(part)), 1.0)
-            narrow = weight.ndim == 4 and 8 <= min(weight.flatten(1).shape) <= WIDEST_ORTHOGONAL
+            narrow = weight.ndim == 4 and 8 <= min(weight.flatten(1).shape) <= schedule.muon_width
             groups.setdefault((share, weight.ndim > 1, narrow), []).append(weight)
     settings = [
         {
@@ -63,8 +61,8 @@ def make_optimizer(network: nn.Module, schedule: Schedule) -> torch.optim.Optimi
     ]
     makers: dict[str, Callable[[], torch.optim.Optimizer]] = {
         "sgd": lambda: torch.optim.SGD(settings, schedule.lr, momentum=0.9),
-        "adamw": lambda: torch.optim.AdamW(settings, schedule.lr, foreach=True),
-        "muon": lambda: Muon(settings, schedule.lr, foreach=True),
+        "adamw": lambda: torch.optim.AdamW(settings, schedule.lr, fused=True),
+        "muon": lambda: Muon(settings, schedule.lr, fused=True),
     }
     return makers[schedule.optimizer]()
 

@@ -26,6 +26,7 @@ class Schedule(Strict):
     epochs: PositiveInt = 10
     batch: PositiveInt = 16  # per process
     optimizer: Literal["adamw", "sgd", "muon"] = "adamw"
+    muon_width: PositiveInt = 256  # wider layers use AdamW: Muon would cost more than the batch
     lr: PositiveFloat = 1e-3
     weight_decay: float = 0.02
     decay: Literal["linear", "exponential"] = "linear"

@@ -51,5 +51,5 @@ def build(page: Page) -> None:
 
     file, record = gr.File(label="file", visible=False), gr.JSON(label="record", visible=False)
     for handler, name in ((analyze_image, "photo"), (analyze_video, "clip")):
-        options = lane(name) | {"api_visibility": "public", "api_name": handler.__name__}
+        options = lane(name, api_visibility="public", api_name=handler.__name__)
         gr.Button(visible=False).click(handler, file, record, preprocess=False, **options)

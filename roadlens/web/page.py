@@ -21,12 +21,13 @@ SCRIPT = (Path(__file__).parent / "pointer.js").read_text(encoding="utf-8")
 WORKERS = {"photo": 2, "heat": 1, "clip": 2, "live": 30, "light": 4, "study": 1}
 
 
-def lane(name: str) -> dict[str, Any]:
+def lane(name: str, **more: Any) -> dict[str, Any]:
     return {
         "concurrency_id": name,
         "concurrency_limit": WORKERS[name],
         "api_visibility": "private",
         "show_progress": "hidden",
+        **more,
     }
 
 

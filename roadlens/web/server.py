@@ -24,7 +24,7 @@ FONTS = [
     gr.themes.Font(name) for name in ("system-ui", "PingFang SC", "Microsoft YaHei", "sans-serif")
 ]
 THEME = gr.themes.Base(
-    "teal", neutral_hue="slate", font=FONTS, font_mono=[gr.themes.Font("monospace")]
+    primary_hue="teal", neutral_hue="slate", font=FONTS, font_mono=[gr.themes.Font("monospace")]
 )
 
 

@@ -1,5 +1,6 @@
 """Signs drawn in many national styles, from fonts and from the pictograms of TT100K's templates."""
 
+import string
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from matplotlib import font_manager
 from numpy.random import Generator
 from PIL import Image
 
-from roadlens.drawing.faces import OUTLINES, SIDE, Face, lettering
+from roadlens.drawing.faces import OUTLINES, PAINTS, SIDE, Face, lettering
 from roadlens.errors import DataError
 from roadlens.signs import family, split_number
 from roadlens.training.data.cutouts import Cutout, shape_of
@@ -17,6 +18,7 @@ from roadlens.training.data.cutouts import Cutout, shape_of
 STOP_WORDS = ["STOP"] * 8 + ["PARE", "ALTO", "DUR", "ARRET"]
 YIELD_WORDS = ["YIELD", "GIVE\nWAY", "CEDA\nEL PASO"]
 LETTERS = list("ABCEFGHJKLMNPRTUVWXYZ&?#@%")
+RUNNING_TEXT = string.ascii_letters + string.digits * 3 + "aeoOQDG.:-/  "
 WORDS = ["EXIT", "ONLY", "ONE WAY", "LANE", "BUS", "SALE", "OPEN", "NORTH", "TAXI", "ROUTE", "KM"]
 
 
@@ -78,6 +80,27 @@ class SignPainter:
             two = [face.any_of(list(self.pictograms.values())) for _ in range(2)]
             mask = np.rot90(np.hstack([cv2.resize(m, (32, 48)) for m in two]), face.any_of([0, 1]))
         _pictogram_sign(face, code, np.ascontiguousarray(mask), code)
+
+    def caption(self, canvas: np.ndarray, rng: Generator) -> None:
+        """Letter a piece of running text across a canvas, as on a shop front or a camera's overlay."""
+        phrase = np.random.default_rng(rng.integers(120)).choice(list(RUNNING_TEXT), 14)
+        mask = lettering("".join(phrase), self.fonts[rng.integers(len(self.fonts))])
+        height, width = canvas.shape[:2]
+        tall = max(4, int(height * rng.uniform(0.3, 1)))
+        wide = max(width + 1, int(tall * mask.shape[1] / mask.shape[0] * rng.uniform(0.7, 1.2)))
+        left, top = rng.integers(wide - width), rng.integers(height - tall + 1)
+        alpha = cv2.resize(mask, (wide, tall), interpolation=cv2.INTER_AREA)[:, left : left + width]
+        ground = np.array(PAINTS[rng.choice([*PAINTS, "red", "red", "white"])]) + rng.normal(
+            0, 25, 3
+        )
+        ink = np.array(
+            PAINTS["white" if ground.mean() < 160 else rng.choice(["black", "red", "blue"])]
+        )
+        if rng.random() < 0.8:
+            edge = int(tall * rng.uniform(0.05, 0.7))
+            canvas[max(0, top - edge) : top + tall + edge] = ground.clip(0, 255)
+        band = canvas[top : top + tall]
+        band[:] = band + (ink - band) * alpha[:, :, None] / 255
 
     def decoy(self, rng: Generator) -> Cutout:
         """A board, plate or logo that is not a sign of any family."""

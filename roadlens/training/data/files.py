@@ -28,7 +28,7 @@ class Pick(Strict):
 
 
 def pick(data: Path, picks: list[Pick]) -> dict[Path, float]:
-    chosen = {}
+    chosen: dict[Path, float] = {}
     for entry in picks:
         paths = sorted(data.glob(entry.files))[:: entry.every]
         if not paths:

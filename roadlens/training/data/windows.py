@@ -43,8 +43,8 @@ def lit(cutout: Cutout, rng: Generator) -> Picture:
     light = rng.normal(1, rng.uniform(0, 0.16), (3, 3)) * rng.uniform(0.35, 1.1)
     shade = cv2.resize(light.astype(np.float32), picture.shape[1::-1])
     haze = rng.uniform(0, 0.4) ** 2 * 2
-    picture = cv2.convertScaleAbs(picture * shade[:, :, None], None, 1 - haze, haze * 170)
-    soft = cv2.GaussianBlur(picture, (0, 0), augment.log_uniform(rng, 0.4, 1.8))
+    shaded = cv2.convertScaleAbs(picture * shade[:, :, None], None, 1 - haze, haze * 170)
+    soft = cv2.GaussianBlur(shaded, (0, 0), augment.log_uniform(rng, 0.4, 1.8))
     return augment.recolour(np.asarray(soft), 0.7, rng)
 
 
@@ -140,7 +140,7 @@ def _not_a_sign(bank: SignBank, rng: Generator) -> Cutout:
 
 def pasted_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> Window:
     window = scene_window(bank, settings, rng)
-    placed = []
+    placed: list[tuple[Cutout, Pose]] = []
     count = rng.integers(settings.pasted[0], settings.pasted[1] + 1)
     for size in sorted(augment.log_uniform(rng, *settings.sizes) for _ in range(count))[::-1]:
         cutout = bank.sign(rng) if rng.random() < 0.85 else _not_a_sign(bank, rng)
@@ -148,7 +148,7 @@ def pasted_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> W
             size = min(size, 2.2 * len(cutout.picture))
         if not placed and cutout.drawn and rng.random() < 0.12:  # so near that its parts fill cells
             size = settings.sizes[1] * rng.uniform(1.6, 3)
-            cutout = replace(cutout, picture=cv2.resize(cutout.picture, (192, 192)))
+            cutout = replace(cutout, picture=np.asarray(cv2.resize(cutout.picture, (192, 192))))
         pose = random_pose(cutout, size, rng)
         own = pose.box
         for attempt in range(8):

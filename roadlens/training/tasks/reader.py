@@ -33,6 +33,7 @@ NO_BOX = np.zeros(4)
 class Settings(BankSettings):
     finder: str | None = None  # a trained finder; without one, that of the `start` model
     negatives: float = 0.16
+    captions: float = 0.0  # the share of crops that are running text
     sizes: tuple[float, float] = (13, 64)
 
 
@@ -133,7 +134,8 @@ class ReaderTask(TrainingTask):
         box = pose.box
         window = jittered_window(box, rng)
         pose = pose.moved(-window[0], -window[1])
-        canvas = self.bank.patch(*(window[2:] - window[:2]).tolist(), rng)
+        width, height = (window[2:] - window[:2]).tolist()
+        canvas = self.bank.patch(width, height, rng)
         if rng.random() < 0.15:  # a neighbour on the same pole or gantry
             other = self.bank.sign(rng)
             step = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])[rng.integers(4)] * size * 1.05
@@ -159,6 +161,11 @@ class ReaderTask(TrainingTask):
                 (picture, label, box), doubtful = self._from_spot(place, rng), place.doubtful
             elif kind < negatives + 0.03 and self.bank.painter:
                 picture, label, box = self._pasted(self.bank.painter.decoy(rng), rng)
+            elif kind < negatives + 0.03 + self.settings.captions and self.bank.painter:
+                side = int(augment.log_uniform(rng, 14, 70))
+                picture = self.bank.patch(int(side * rng.uniform(0.7, 1.3)), side, rng)
+                self.bank.painter.caption(picture, rng)
+                picture, label, box = augment.recolour(picture, 0.8, rng), self.nothing, NO_BOX
             elif kind > 0.95 and self.signs:
                 picture, label, box = self._from_spot(
                     self.signs[rng.integers(len(self.signs))], rng
@@ -209,10 +216,12 @@ def _hide_a_little(canvas: Picture, rng: Generator) -> None:
     height, width = canvas.shape[:2]
     chance = rng.random()
     if chance < 0.07:
-        ends = (rng.uniform(-0.2, 1.2, (2, 2)) * (width, height)).astype(int).tolist()
+        start, end = (rng.uniform(-0.2, 1.2, (2, 2)) * (width, height)).astype(int).tolist()
         colour = (rng.uniform(20, 150) * rng.uniform(0.7, 1, 3)).tolist()
-        cv2.line(canvas, *ends, colour, max(1, int(height * rng.uniform(0, 0.09))), cv2.LINE_AA)
+        cv2.line(
+            canvas, start, end, colour, max(1, int(height * rng.uniform(0, 0.09))), cv2.LINE_AA
+        )
     elif chance < 0.13:
-        turned = np.rot90(canvas, rng.integers(4))
+        turned = np.rot90(canvas, int(rng.integers(4)))
         edge = int(len(turned) * rng.uniform(0.08, 0.26))
         turned[:edge] = turned[edge]

@@ -140,8 +140,8 @@ class WeatherTask(TrainingTask):
             return
         logits, labels = self._val_logits(network)
         sharpness = min(np.geomspace(0.3, 3, 60), key=lambda s: F.cross_entropy(logits * s, labels))
-        network.fc.weight *= sharpness  # a temperature, which changes no answer
-        network.fc.bias *= sharpness
+        network.fc.weight.mul_(sharpness)  # a temperature, which changes no answer
+        network.fc.bias.mul_(sharpness)
         if self.settings.indoors:
             self._fit_gate(network)
         else:  # a gate that came with a `start` model read features that have since moved

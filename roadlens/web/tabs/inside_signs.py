@@ -48,7 +48,7 @@ def _box_heat(page: Page, scene: Scene, chosen: int) -> str:
     body = markup.hint("no-signs")
     if scene.signs:
         heatmap = sign_heatmap(page.lenses.free("papers").detector, scene, [scene.signs[chosen]])
-        (x1, y1, x2, y2), values = heatmap["signs"].patches[0]
+        (x1, y1, x2, _), values = heatmap["signs"].patches[0]
         height = round(480 * np.clip(scene.height / scene.width, 0.5, 1))
         zoom = 480 / (x2 - x1)
         move = np.array([[zoom, 0, -x1 * zoom], [0, zoom, -y1 * zoom - (480 - height) / 2]])

@@ -84,7 +84,7 @@ def build(page: Page, tab: gr.Tab) -> None:
         )
 
     inputs, outputs = [page.shot, label, branch], [output, painted]
-    options = lane("heat") | {"trigger_mode": "always_last"}
+    options = lane("heat", trigger_mode="always_last")
     gr.on([tab.select, reset.click], afresh, inputs, outputs, **options)
     gr.on([label.input, branch.input], draw, [*inputs, painted], outputs, **options)
     output.submit(paint, inputs, outputs, **options)

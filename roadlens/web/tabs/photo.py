@@ -60,7 +60,8 @@ def _gallery(examples: list[Example]) -> str:
             )
             credits.add(markup.escape(example.credit))
     credit = "; ".join(sorted(credits - {"", "drawn"}))
-    return f'<h4>{markup.say("examples")}</h4><div class="gallery">{"".join(buttons)}</div><p class="credit">{credit}</p>'
+    gallery = f'<div class="gallery">{"".join(buttons)}</div>'
+    return f'<h4>{markup.say("examples")}</h4>{gallery}<p class="credit">{credit}</p>'
 
 
 def _attention(scene: Scene, painter: Painter, base: Picture, ready: bool) -> str:

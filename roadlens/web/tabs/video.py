@@ -30,7 +30,9 @@ def clip_job(
 def _signs(job: ClipJob) -> str:
     tracks = job.analysis.tracker.tracks()
     cards = [
-        markup.sign_card(number, track.sign, track.crop, f" · {track.first:.1f}–{track.last:.1f} s")  # noqa: RUF001
+        markup.sign_card(
+            number, track.sign, track.crop, f"<br>{track.first:.1f}–{track.last:.1f} s"
+        )
         for number, track in enumerate(tracks[: markup.MOST_CARDS], 1)
     ]
     return markup.sign_list(cards, len(tracks))
@@ -67,8 +69,8 @@ def build(page: Page, tab: gr.Tab) -> None:
             )
             layout = page.choice({"panel": "layout-panel", "overlay": "layout-overlay"})
             example = page.worded(gr.Button, {"value": "example-clip"}, size="md")
-            credit = html()
             stop = page.worded(gr.Button, {"value": "stop"}, size="md", variant="stop")
+            credit = html()
         with gr.Column():
             output = html(markup.hint("start-video"), "video-results")
 
