@@ -31,7 +31,7 @@ def _signs(job: ClipJob) -> str:
     tracks = job.analysis.tracker.tracks()
     cards = [
         markup.sign_card(
-            number, track.sign, track.crop, f"<br>{track.first:.1f}–{track.last:.1f} s"
+            number, track.sign, track.crop, f"<br>{track.first:.1f}\N{EN DASH}{track.last:.1f} s"
         )
         for number, track in enumerate(tracks[: markup.MOST_CARDS], 1)
     ]
