@@ -37,8 +37,9 @@ def _save_pictures(scene: Scene, files: Outputs, language: str = "en") -> None:
     if scene.road:
         mask = Image.fromarray(scene.road.mask.view("uint8") * 255)
         mask.save(files.file("road_mask"), compress_level=1)
+    base = painter.base(scene) if scene.heatmaps else scene.picture
     for name, heatmap in scene.heatmaps.items():
-        view = Image.fromarray(painter.heat([heatmap], painter.base(scene)))
+        view = Image.fromarray(painter.heat([heatmap], base))
         view.save(files.file(f"heatmap_{name.replace('-', '_')}"), quality=88)
 
 

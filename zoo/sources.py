@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from zoo.errors import ModelError
@@ -11,11 +10,10 @@ SHIPPED = Path(__file__).parent / "weights"
 DEFAULTS = {"detector": "signs-fast", "segmenter": "road-fast", "weather": "rsfn"}
 PAPERS = {"detector": "yolov5s-cbam-asff", "segmenter": "resnet18-ppm", "weather": "rsfn"}
 OWN_IDS = ("signs-fast", "yolov5s-cbam-asff", "road-fast", "resnet18-ppm", "rsfn")
-FILES = ("config.json", "preprocessor_config.json", "tokenizer*", "special_tokens_map.json")
-FILES += ("*.safetensors", "*.safetensors.index.json", "spiece.model", "vocab.*", "merges.txt")  # type: ignore[assignment]
+FILES = (
+    "*.json *.safetensors *.model vocab.txt merges.txt README.md *.png".split()
+)  # what is downloaded
 Name = str | os.PathLike[str]
-
-os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 def locate(name: Name) -> Path:
@@ -32,15 +30,13 @@ def locate(name: Name) -> Path:
     )
 
 
-def download(name: str, files: Sequence[str] = (*FILES, "README.md", "*.png")) -> Path:
+def download(name: str) -> Path:
     """Into the Hub's standard cache, with its standard token. Never code, never pickles."""
     from huggingface_hub import errors, snapshot_download
 
     repository, _, revision = name.partition("@")
     try:
-        folder = snapshot_download(
-            repository, revision=revision or None, allow_patterns=list(files)
-        )
+        folder = snapshot_download(repository, revision=revision or None, allow_patterns=FILES)
     except errors.GatedRepoError:
         cause = "it is gated: ask for access on its page, then run `hf auth login`"
     except errors.RevisionNotFoundError:

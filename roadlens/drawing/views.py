@@ -51,8 +51,8 @@ class Painter:
     def base(self, scene: Scene) -> Picture:
         return resized(scene.picture, self.size)
 
-    def signs(self, scene: Scene, canvas: Picture) -> Picture:
-        """Numbered boxes. A label that finds no room shrinks to its number."""
+    def signs(self, scene: Scene, canvas: Picture, corner: tuple[int, int] = (0, 0)) -> Picture:
+        """Numbered boxes. Labels avoid the top left `corner`, and without room shrink to a number."""
         scale = np.array([self.size[0] / scene.width, self.size[1] / scene.height] * 2)
         line = max(2, self.unit // 6)
         outward = np.array([-1, -1, 1, 1]) * line
@@ -62,7 +62,7 @@ class Painter:
         for sign, box in zip(scene.signs, boxes, strict=True):
             cv2.rectangle(canvas, box[:2], box[2:], DARK, line + 2)
             cv2.rectangle(canvas, box[:2], box[2:], sign_colour(sign.code), line)
-        taken = [*boxes, *self._reserved]
+        taken = [*boxes, (0, 0, *corner)]
         for number, (sign, box) in enumerate(zip(scene.signs, boxes, strict=True), 1):
             name, colour = sign_name(sign.code, self.language), sign_colour(sign.code)
             full = name if sign.track else f"{number} · {name}"
@@ -74,8 +74,6 @@ class Painter:
                     taken.append(place)
                     break
         return canvas
-
-    _reserved: tuple[Box, ...] = ()
 
     @staticmethod
     def _connect(canvas: Picture, box: Box, label: Box, colour: Colour) -> None:
@@ -126,18 +124,17 @@ class Painter:
 
     def overlay(self, scene: Scene) -> Picture:
         canvas = self.road(scene, self.base(scene))
-        if scene.weather:
-            verdict = tag(self._verdict(scene.weather), self.unit, DARK, LIGHT)
-            put(canvas, verdict, 0, 0)
-            self._reserved = ((0, 0, verdict.shape[1], verdict.shape[0]),)
-        return self.signs(scene, canvas)
+        if not scene.weather:
+            return self.signs(scene, canvas)
+        verdict = tag(self._verdict(scene.weather), self.unit, DARK, LIGHT)
+        put(canvas, verdict, 0, 0)
+        return self.signs(scene, canvas, (verdict.shape[1], verdict.shape[0]))
 
     def panel(self, scene: Scene) -> Picture:
         """Two by two views of this painter's size. Without heatmaps, the last is the plain picture."""
         base, maps = self.base(scene), scene.heatmaps.values()
-        self._reserved = ((0, 0, 5 * self.unit, round(1.4 * self.unit)),)
         views = {
-            "signs": self.signs(scene, base.copy()),
+            "signs": self.signs(scene, base.copy(), (5 * self.unit, 2 * self.unit)),
             "road": self.road(scene, base.copy()),
             "weather": self.weather(scene, base.copy()),
             "attention" if maps else "picture": self.heat(maps, base) if maps else base,

@@ -64,12 +64,11 @@ def _gallery(examples: list[Example]) -> str:
     return f'<h4>{markup.say("examples")}</h4>{gallery}<p class="credit">{credit}</p>'
 
 
-def _attention(scene: Scene, painter: Painter, base: Picture, ready: bool) -> str:
+def _attention(scene: Scene, painter: Painter, base: Picture) -> str:
     """All heatmaps are sent, and radio buttons choose between them in the browser."""
     names = [name for name in HEATMAPS if name in scene.heatmaps]
     if not names:
-        note = markup.hint("no-heat" if ready else "heat-coming")
-        return markup.view("attention-pending", markup.say("attention"), note)
+        return markup.view("attention-pending", markup.say("attention"), markup.hint("heat-coming"))
     layers = "".join(
         f'<label class="layer"><input type="radio" name="heat" {"checked" * (name == names[0])}>'
         f"{markup.say(f'heat-{name}')}</label>"
@@ -79,7 +78,7 @@ def _attention(scene: Scene, painter: Painter, base: Picture, ready: bool) -> st
     return markup.view("attention", markup.say("attention") + markup.scale(), layers)
 
 
-def _draw(shot: Shot, threshold: float, language: str, ready: bool) -> str:
+def _draw(shot: Shot, threshold: float, language: str) -> str:
     scene = shot.scene(threshold)
     painter = markup.page_painter(scene, language)
     base = painter.base(scene)
@@ -89,7 +88,7 @@ def _draw(shot: Shot, threshold: float, language: str, ready: bool) -> str:
         for index, kind in enumerate(DOWNLOADS)
     )
     side = f'<p class="downloads">{markup.say("download")}{links}</p>{markup.scene_signs(scene)}'
-    return markup.results(views + _attention(scene, painter, base, ready), side)
+    return markup.results(views + _attention(scene, painter, base), side)
 
 
 def build(page: Page, tab: gr.Tab) -> None:
@@ -134,7 +133,7 @@ def build(page: Page, tab: gr.Tab) -> None:
                 page.lenses.for_photos(models).analyze(read_upload(path)), source=path.name
             )
             shot = Shot.keep(scene, page.storage.new_folder(), models)
-            return shot, _draw(shot, float(least), known_language(language), ready=False)
+            return shot, _draw(shot, float(least), known_language(language))
         except RoadLensError as error:
             return None, markup.problem(error)
 
@@ -145,7 +144,7 @@ def build(page: Page, tab: gr.Tab) -> None:
         shot.results.heatmaps.update(
             page.lenses.for_photos(shot.models).explain(shot.scene()).heatmaps
         )
-        return _draw(shot, least, language, ready=True)
+        return _draw(shot, least, language)
 
     @plainly
     def save(shot: Shot | None, least: float, language: str, event: gr.EventData) -> str:
@@ -158,7 +157,7 @@ def build(page: Page, tab: gr.Tab) -> None:
 
     @plainly
     def redraw(shot: Shot | None, least: float, language: str) -> Any:
-        return _draw(shot, least, language, ready=True) if shot else gr.skip()
+        return _draw(shot, least, language) if shot else gr.skip()
 
     @plainly
     def choose(event: gr.EventData) -> str:
