@@ -130,6 +130,6 @@ class Tracker:
         return clear or track.frames >= min(CONFIRMED_FRAMES, self._frames)
 
     def tracks(self) -> list[Track]:
-        """The physical signs so far, in order of appearance."""
+        """The physical signs so far, in the order in which they were passed."""
         tracks = self._closed + [track for track in self._open if self._real(track)]
-        return sorted(tracks, key=lambda track: track.number)
+        return sorted(tracks, key=lambda track: (track.last, track.number))

@@ -19,7 +19,7 @@ QUIET = [
     "--disable-sync",
     "--disable-quic",
 ]
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")

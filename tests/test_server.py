@@ -13,6 +13,7 @@ import psutil
 import pytest
 from gradio_client import Client, handle_file
 from helpers import on_loopback, quadrants, write_clip
+from gradio_client.exceptions import AppError
 from PIL import Image
 from serving import running_page
 
@@ -114,9 +115,8 @@ def test_a_visitor_cannot_name_an_address_a_path_or_a_model(client, server, phot
             client.predict(handle_file(f"{url}/a.jpg"), api_name="/analyze_image")
         assert status(f"{server.url}gradio_api/file={url}/a.jpg") == 403
     assert not asked and status(f"{server.url}gradio_api/file={photo}") == 403
-    assert (
-        "Upload a file" in client.predict({"path": str(photo)}, api_name="/analyze_image")["error"]
-    )
+    with pytest.raises(AppError):
+        client.predict({"path": str(photo)}, api_name="/analyze_image")
     with pytest.raises(RoadLensError, match="Choose the fast"):
         Lenses(Settings()).for_photos("signs-fast")
 
@@ -141,6 +141,8 @@ def test_old_files_are_deleted_unless_in_use(monkeypatch, photo):
     with storage.holding(busy / photo.name):
         storage.sweep()
     assert set(storage.root.iterdir()) == {busy, new} and storage.root.stat().st_mode & 0o077 == 0
+    with pytest.raises(RoadLensError, match="opens nothing else"):
+        storage.upload({"path": str(new / ".." / ".." / photo.name)})
     storage.close()
 
 
@@ -161,7 +163,7 @@ def test_password_limits_and_retention(tmp_path, photo):
     }
     with running_page(ROADLENS_PASSWORD="chalk", **limits) as page:
         assert status(page.url + "config") == 401
-        with pytest.raises(ValueError, match=r"(?i)credentials"):
+        with pytest.raises(ValueError, match="Could not login"):
             connect(page, auth=("anyone", "wrong"))
         client, clip = (
             connect(page, auth=("anyone", "chalk")),

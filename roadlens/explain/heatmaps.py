@@ -15,6 +15,7 @@ from zoo.detectors import YoloDetector
 from zoo.model import Detector, WeatherModel
 from zoo.weather import weather_inputs
 
+FAINTEST = 0.1  # a branch that speaks against the class still shows, faintly, where it looked
 YOLO_VIEW = 160  # the side at which the paper's detector is shown a sign's surroundings
 YOLO_CONTEXT = 3.5  # those surroundings, in sign widths
 
@@ -75,8 +76,9 @@ def branches(
     weather = Weather(chances, float(seen["outdoors"]))
     label = label or weather.likeliest
     evidence = dict(zip(("global", "road"), seen["parts"].tolist(), strict=True))
-    strength = np.maximum(list(evidence.values()), 0) * (1, bool(road.any()))
-    strength = np.sqrt(strength / max(strength.max(), 1e-6) * chances[label] ** 0.5)
+    relative = np.array([*evidence.values()]) / max(*evidence.values(), 1e-6)
+    strength = np.sqrt(relative.clip(min=FAINTEST) * chances[label] ** 0.5)
+    strength[1] *= road_branch and bool(road.any())
     whole_picture = (0, 0, scene.width, scene.height)
     heatmaps = {
         f"weather-{name}": Heatmap(

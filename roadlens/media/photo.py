@@ -125,4 +125,5 @@ def _from_array(array: np.ndarray, name: str = "the array") -> Picture:
         raise MediaError(name, f"it holds {array.dtype}, not uint8, uint16 or floats from 0 to 1")
     if array.shape[2:] != (3,):
         return _decode(Image.fromarray(array), name, own=True)
-    return np.require(array, requirements=["C", "W"])
+    usable = array.flags.c_contiguous and array.flags.writeable and min(array.strides) > 0
+    return array if usable else array.copy()

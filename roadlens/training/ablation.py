@@ -88,7 +88,6 @@ def ablate(
         raise DataError(f"{min(unknown)} is not one of the variants {', '.join(study.variants)}.")
     lines: list[list[str]] = []
     reference: dict[str, np.ndarray] = {}
-    compared = study.measures if name == "weather" else study.measures[:1]
     for variant in variants or study.usual:
         budget = [f"name=ablation-{steps}-{variant}", f"schedule.steps={steps}"]
         budget += [f"schedule.validate_every={steps}"] + ["data.indoors="] * (name == "weather")
@@ -99,12 +98,13 @@ def ablate(
         report.save(folder.parent / "test")
         figures, draws = report.figures, report.resampled()
         reference = reference or draws
+        measures = [measure for measure in study.measures if measure in figures]
+        compared = measures if name == "weather" else measures[:1]
         cells = [
-            "{:.3f} ({:.3f} to {:.3f})".format(figures[m], *interval(draws[m]))
-            for m in study.measures
+            "{:.3f} ({:.3f} to {:.3f})".format(figures[m], *interval(draws[m])) for m in measures
         ]
         cells += ["{:+.3f} to {:+.3f}".format(*interval(draws[m] - reference[m])) for m in compared]
         costs = cost(read_config(folder), study.side)
         lines.append([variant, *cells, *(f"{value:.1f}" for value in costs.values())])
-    header = ["Variant", *study.measures, *(f"{m} against the first" for m in compared), *costs]
+    header = ["Variant", *measures, *(f"{m} against the first" for m in compared), *costs]
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *lines))

@@ -85,9 +85,9 @@ class Lenses:
     def for_clips(self, choice: Any) -> Lens:
         return self._get(self._checked(choice), MIN_SCORE, True)
 
-    def free(self, choice: Any) -> Lens:
+    def free(self, choice: Any, min_score: float = MIN_SCORE) -> Lens:
         """For sliders and the webcam."""
-        return self._get(self._checked(choice), MIN_SCORE, False)
+        return self._get(self._checked(choice), min_score, False)
 
     def for_study(self) -> Lens:
         """RSFN and its mask, whatever other models the host has chosen."""

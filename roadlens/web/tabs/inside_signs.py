@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from roadlens.explain.attention import Attention
 
 BLOCKS = {"8": "fpn3", "16": "pan4", "32": "pan5"}  # stride -> the neck block that feeds its head
+STUDY_SCORE = 0.25  # doubtful boxes are worth a look too
 LEVELS = {"fine": (230, 159, 0), "middle": (86, 180, 233), "coarse": (204, 121, 167)}
 
 
@@ -64,7 +65,8 @@ def _stages(found: "Attention", base: Picture, stride: str) -> str:
     channels, gate = found.channel_gates[block], found.spatial_gates[block]
     stripes = HEAT[(channels * 255).astype(int), 0][None]
     stripes = cv2.resize(stripes, size, interpolation=cv2.INTER_NEAREST)
-    spatial = heated(base, cv2.resize((gate - gate.min()) / max(np.ptp(gate), 1e-6), size))
+    low, high = np.quantile(gate[3:-3, 3:-3] if min(gate.shape) > 8 else gate, (0.01, 1))
+    spatial = heated(base, cv2.resize(((gate - low) / max(high - low, 1e-6)).clip(0, 1), size))
     weights = found.level_weights[int(stride)]
     mixed = cv2.resize(np.tensordot(weights, np.array([*LEVELS.values()]), (0, 0)), size)
     trust = (0.75 * mixed + 0.25 * base.mean(2, keepdims=True)).astype(np.uint8)
@@ -74,7 +76,7 @@ def _stages(found: "Attention", base: Picture, stride: str) -> str:
     }
     views: dict[str, tuple[Any, str]] = {
         "channel-gate": (stripes, markup.scale("0", "1")),
-        "spatial-gate": (spatial, markup.scale(f"{gate.min():.2f}", f"{gate.max():.2f}")),
+        "spatial-gate": (spatial, markup.scale(f"{low:.3f}", f"{high:.3f}")),
         "asff": (trust, markup.legend(shares)),
     }
     return "".join(
@@ -104,7 +106,7 @@ def build(page: Page, tab: gr.Tab) -> None:
     def look(shot: Shot | None, stride: str, language: str) -> tuple[str, Study]:
         from roadlens.explain.attention import attention
 
-        lens, picture = page.lenses.free("papers"), working_picture(shot)
+        lens, picture = page.lenses.free("papers", STUDY_SCORE), working_picture(shot)
         scene = lens.analyze_frames([picture], road=[False])[0]
         study = Study(
             replace(scene, picture=picture[:0].copy()), attention(lens.detector, picture, 768)

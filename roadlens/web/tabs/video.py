@@ -31,9 +31,12 @@ def _signs(job: ClipJob) -> str:
     tracks = job.analysis.tracker.tracks()
     cards = [
         markup.sign_card(
-            number, track.sign, track.crop, f"<br>{track.first:.1f}\N{EN DASH}{track.last:.1f} s"
+            track.number,
+            track.sign,
+            track.crop,
+            f"<br>{track.first:.1f}\N{EN DASH}{track.last:.1f} s",
         )
-        for number, track in enumerate(tracks[: markup.MOST_CARDS], 1)
+        for track in tracks[: markup.MOST_CARDS]
     ]
     return markup.sign_list(cards, len(tracks))
 
