@@ -56,7 +56,18 @@ class FastDetector(Detector):
         return torch.tensor(fallback, device=device), torch.tensor(sure, device=device)
 
     def read(self, frame: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
-        """Class probabilities (without "not a sign") and tightened boxes."""
+        """Class probabilities (without "not a sign") and tightened boxes.
+
+        What may be a sign gets a second look, through its tightened box.
+        """
+        chances, boxes = (x.clone() for x in self._look(frame, boxes))
+        if (again := chances.sum(1) > 0.2).any():
+            more_chances, tighter = self._look(frame, boxes[again])
+            chances[again] = (chances[again] + more_chances) / 2
+            boxes[again] = (boxes[again] + tighter) / 2
+        return chances, boxes
+
+    def _look(self, frame: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
         windows = ops.crop_windows(boxes)
         crops = torch.stack([ops.cut(frame, window) for window in windows.int().tolist()])
         logits, fractions = self.graphs["reader"](crops)

@@ -59,7 +59,7 @@ STUDIES = {
         640,
     ),
     "weather": Study(
-        "rsfn",
+        "rsfn-base",
         "weather",
         {"rsfn": [], "rsfn-all-road": ["options.masked=false"]} | {n: _baseline(n) for n in NAMES},
         ("resnet18", "rsfn-all-road", "rsfn"),

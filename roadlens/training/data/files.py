@@ -2,9 +2,10 @@
 
 import tarfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
 from roadlens.errors import DataError
@@ -58,6 +59,14 @@ def unpacked(path: Path, cache: Path) -> Path:
             archive.extractall(folder.with_suffix(".partial"), filter="data")
         folder.with_suffix(".partial").rename(folder)
     return folder
+
+
+def cached(file: Path, make: Callable[[], np.ndarray]) -> np.ndarray:
+    """An array that is made once and then read from its file."""
+    if not file.exists():
+        np.save(file.with_suffix(".partial.npy"), make())
+        file.with_suffix(".partial.npy").replace(file)
+    return np.load(file)
 
 
 def child(folder: Path, *names: str) -> Path | None:

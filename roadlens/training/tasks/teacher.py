@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -15,7 +16,7 @@ from tqdm import tqdm
 
 from modeling.dino_head import DinoSegmenter
 from roadlens.media.photo import read_photo
-from roadlens.training.data.files import Pick, pick
+from roadlens.training.data.files import Pick, cached, pick
 from roadlens.training.data.masks import IGNORE, read_masks
 from roadlens.training.recipe import Strict, checked
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
@@ -34,22 +35,21 @@ class Settings(Strict):
 def features(
     network: nn.Module, config: ModelConfig, paths: Sequence[Path], cache: Path
 ) -> list[np.ndarray]:
-    """The frozen backbone's view of each picture, computed once and mapped from disk."""
+    """The frozen backbone's view of each picture, computed once."""
     width, height = config.preprocessing.input_size(1, 1)
     folder = cache / f"dinov2-{width}x{height}"
     folder.mkdir(parents=True, exist_ok=True)
-    stored = []
-    for path in tqdm(paths, "DINOv2 features", mininterval=2):
-        file = folder / f"{hashlib.sha1(path.read_bytes()).hexdigest()}.npy"
-        if not file.exists():
-            picture = ops.resize(torch.from_numpy(read_photo(path))[None], width, height)
-            x = ops.normalise(picture.to(device_of(network)), config.preprocessing)
-            with torch.no_grad():
-                found = cast(DinoSegmenter, network).features(x)[0].half().cpu()
-            np.save(file.with_suffix(".partial.npy"), found.contiguous().numpy())
-            file.with_suffix(".partial.npy").replace(file)
-        stored.append(np.load(file))
-    return stored
+
+    @torch.no_grad()
+    def compute(path: Path) -> np.ndarray:
+        picture = ops.resize(torch.from_numpy(read_photo(path))[None], width, height)
+        x = ops.normalise(picture.to(device_of(network)), config.preprocessing)
+        return cast(DinoSegmenter, network).features(x)[0].half().cpu().contiguous().numpy()
+
+    return [
+        cached(folder / f"{hashlib.sha1(path.read_bytes()).hexdigest()}.npy", partial(compute, path))
+        for path in tqdm(paths, "DINOv2 features", mininterval=2)
+    ]
 
 
 @torch.no_grad()

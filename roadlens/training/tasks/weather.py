@@ -1,7 +1,9 @@
 """Training RSFN or a baseline, then calibrating it and fitting its outdoor gate."""
 
 import csv
+import hashlib
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 import cv2
@@ -19,7 +21,7 @@ from roadlens.errors import DataError
 from roadlens.media.photo import Picture, read_photo
 from roadlens.training.data import augment
 from roadlens.training.data.classes import LabelledPicture, read_classes
-from roadlens.training.data.files import files_in, held_out
+from roadlens.training.data.files import cached, files_in, held_out
 from roadlens.training.recipe import RECIPES, Strict, checked
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from zoo import loader, ops
@@ -73,13 +75,21 @@ class WeatherTask(TrainingTask):
         self.chances = weights / weights.sum()
 
     def _examples(self, items: list[LabelledPicture]) -> list[Example]:
+        """Road masks are cached by the segmenter's weights and the picture's pixels."""
+        weights = sorted(self.segmenter.folder.glob("*.safetensors"))[0].read_bytes()
+        folder = self.run.cache / f"masks-{hashlib.sha1(weights).hexdigest()}"
+        folder.mkdir(parents=True, exist_ok=True)
         examples = []
         for item in tqdm(items, "road masks", mininterval=2):
             picture = augment.shrink(read_photo(item.path), STORED_SIDE)
-            margin = self.segmenter.segment(self.segmenter.runtime.upload([picture])).cpu()
+            file = folder / f"{hashlib.sha1(picture.tobytes()).hexdigest()}.npy"
+            margin = cached(file, partial(self._margin, picture))
             label = self.config.classes.index(item.label) if item.label else -1
-            examples.append(Example(picture, margin, label, item.view))
+            examples.append(Example(picture, torch.from_numpy(margin), label, item.view))
         return examples
+
+    def _margin(self, picture: Picture) -> np.ndarray:
+        return self.segmenter.segment(self.segmenter.runtime.upload([picture])).cpu().numpy()
 
     def _augmented(self, example: Example, rng: Generator) -> tuple[Picture, np.ndarray, int]:
         picture, label, classes = example.picture, example.label, self.config.classes
