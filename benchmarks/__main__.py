@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks.accelerator import gpu_lines
 from benchmarks.inputs import Inputs
 from benchmarks.load import load_table
+from benchmarks.networks import network_table
 from benchmarks.sizes import size_table
 from benchmarks.stages import stage_table
 from benchmarks.targets import target_table
@@ -15,7 +16,9 @@ from roadlens.pipeline import Lens
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("clip", type=Path, help="a real clip, which is resized to each size")
 parser.add_argument("photos", type=Path, nargs="+", help="real photos; the first is the one timed")
-parser.add_argument("--only", nargs="+", help="targets, stages, sizes, load, heatmaps or gpu")
+parser.add_argument(
+    "--only", nargs="+", help="targets, stages, sizes, load, heatmaps, networks or gpu"
+)
 parser.add_argument(
     "--count", type=int, default=1000, choices=(100, 400, 1000), help="photos in bulk"
 )
@@ -34,6 +37,7 @@ parts = {
     "heatmaps": lambda: (
         f"{k}: {v}" for k, v in faithfulness(Lens(device="cpu"), given.photos).items()
     ),
+    "networks": network_table,
     "gpu": lambda: gpu_lines(inputs),
 }
 for name in given.only or parts:

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 
 import pytest
 from helpers import write_clip
@@ -123,11 +124,14 @@ def test_stopping_or_leaving_frees_the_worker(page, server, picture, tmp_path, h
     open_tab(page, "Video")
     page.locator("#video-upload input[type=file]").set_input_files(clip)
     expect(page.locator("#video-results progress")).to_be_visible()
-    page.get_by_role("button", name="Stop").click() if how == "stop" else page.goto("about:blank")
+    if how == "stop":
+        page.get_by_role("button", name="Stop").click()
+    else:
+        page.close()
     for _ in range(300):
         if not list(server.folder.glob("roadlens-*/*/.partial-*")):
             break
-        page.wait_for_timeout(100)
+        time.sleep(0.1)
     assert not [
         path
         for path in server.stored()
@@ -177,7 +181,7 @@ def test_the_lab_changes_the_answer(page):
 
 def test_the_zoo_shows_cards_and_compares(page):
     open_tab(page, "Zoo")
-    expect(page.locator(".card")).to_have_count(6)
+    expect(page.locator(".card")).to_have_count(7)
     expect(page.locator("#compared [data-view=signs]")).to_have_count(2)
     expect(page.locator(".card").first).to_contain_text("ms for a 720p picture")
 

@@ -12,8 +12,8 @@ from http.server import BaseHTTPRequestHandler
 import psutil
 import pytest
 from gradio_client import Client, handle_file
-from helpers import on_loopback, quadrants, write_clip
 from gradio_client.exceptions import AppError
+from helpers import on_loopback, quadrants, write_clip
 from PIL import Image
 from serving import running_page
 

@@ -21,6 +21,11 @@ class Entry:
         return self.name in DEFAULTS.values()
 
     @property
+    def self_contained(self) -> bool:
+        """Whether it runs with no download and no extra."""
+        return self.folder is not None and self.config.architecture != "dinov2-head"
+
+    @property
     def megabytes(self) -> float:
         if self.folder is None:
             return float(self.config.options["megabytes"])

@@ -9,7 +9,7 @@ from zoo.errors import ModelError
 SHIPPED = Path(__file__).parent / "weights"
 DEFAULTS = {"detector": "signs-fast", "segmenter": "road-fast", "weather": "rsfn"}
 PAPERS = {"detector": "yolov5s-cbam-asff", "segmenter": "resnet18-ppm", "weather": "rsfn"}
-OWN_IDS = ("signs-fast", "yolov5s-cbam-asff", "road-fast", "resnet18-ppm", "rsfn")
+OWN_IDS = ("signs-fast", "yolov5s-cbam-asff", "road-fast", "resnet18-ppm", "rsfn", "road-dinov2")
 FILES = (
     "*.json *.safetensors *.model vocab.txt merges.txt README.md *.png".split()
 )  # what is downloaded

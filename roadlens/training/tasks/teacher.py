@@ -47,7 +47,9 @@ def features(
         return cast(DinoSegmenter, network).features(x)[0].half().cpu().contiguous().numpy()
 
     return [
-        cached(folder / f"{hashlib.sha1(path.read_bytes()).hexdigest()}.npy", partial(compute, path))
+        cached(
+            folder / f"{hashlib.sha1(path.read_bytes()).hexdigest()}.npy", partial(compute, path)
+        )
         for path in tqdm(paths, "DINOv2 features", mininterval=2)
     ]
 

@@ -16,7 +16,7 @@ from roadlens.web.page import Page, html, lane, plainly
 from roadlens.web.shots import Shot, working_picture
 from zoo.cards import figure_rows
 from zoo.catalogue import Entry, catalogue
-from zoo.sources import DEFAULTS, OWN_IDS
+from zoo.sources import DEFAULTS
 
 
 def _alone(entry: Entry, picture: Picture, device: str) -> tuple[Scene, float]:
@@ -39,7 +39,9 @@ def _milliseconds(name: str, device: str) -> float:
 def _card(entry: Entry, milliseconds: float | None) -> str:
     about, escape = entry.config.about, markup.escape
     facts = [markup.say(entry.config.task), f"{entry.megabytes:.1f} MB"]
-    facts += [markup.say("default")] * entry.default + [markup.say("from-hub")] * (not entry.folder)
+    facts += [markup.say("default")] * entry.default + [markup.say("from-hub")] * (
+        not entry.self_contained
+    )
     if milliseconds:
         facts.append(f"{milliseconds:.0f} {markup.say('on-this-server')}")
     rows = (
@@ -71,6 +73,7 @@ def _card(entry: Entry, milliseconds: float | None) -> str:
 
 
 def build(page: Page, tab: gr.Tab) -> None:
+    runnable = [entry.name for entry in catalogue() if entry.self_contained]
     cards = html(name="cards")
     with gr.Row(elem_classes="heading"):
         html(f"<h2>{markup.say('compare')}</h2>")
@@ -78,13 +81,13 @@ def build(page: Page, tab: gr.Tab) -> None:
             page.worded(
                 gr.Dropdown,
                 {"label": key},
-                choices=list(OWN_IDS),
+                choices=runnable,
                 value=name,
                 container=False,
                 filterable=False,
                 elem_id=key,
             )
-            for key, name in zip(("first-model", "second-model"), OWN_IDS, strict=False)
+            for key, name in zip(("first-model", "second-model"), runnable, strict=False)
         ]
     compared = html(name="compared")
     device = page.lenses.free_device
@@ -93,7 +96,7 @@ def build(page: Page, tab: gr.Tab) -> None:
         """The cards at once, then again with each model timed on this server."""
         for timed in (False, True):
             shown = (
-                _card(e, _milliseconds(e.name, device) if timed and e.folder else None)
+                _card(e, _milliseconds(e.name, device) if timed and e.self_contained else None)
                 for e in catalogue()
             )
             yield f'<div class="cards">{"".join(shown)}</div>'
@@ -102,7 +105,7 @@ def build(page: Page, tab: gr.Tab) -> None:
     def compare(shot: Shot | None, language: str, *names: str) -> str:
         entries, picture = {entry.name: entry for entry in catalogue()}, working_picture(shot)
         columns = ""
-        for entry in (entries[name] for name in names if name in OWN_IDS):
+        for entry in (entries[name] for name in names if name in runnable):
             scene, milliseconds = _alone(entry, picture, device)
             painter = markup.page_painter(scene, language)
             view = markup.model_views(scene, painter, painter.base(scene))[entry.config.task]
