@@ -110,10 +110,11 @@ def test_odd_sizes_and_wide_pixels(tmp_path):
 @pytest.mark.parametrize(
     ("transfer", "white", "red"), [(18, 191, (180, 68, 33)), (16, 148, (136, 83, 56))]
 )
-def test_hdr_is_not_washed_out(tmp_path, transfer, white, red):
+def test_hdr_is_neither_washed_out_nor_clipped(tmp_path, transfer, white, red):
     """HLG and PQ signals for paper white and a pure Rec. 709 red, by ITU-R BT.2408."""
     picture = np.full((48, 64, 3), white, np.uint8)
     picture[:, 32:] = red
+    picture[:16, :32] = white + 35  # a highlight, such as the sky
     with av.open(tmp_path / "a.mp4", "w") as output:
         stream = output.add_stream("libx264", 10, width=64, height=48, pix_fmt="yuv420p10le")
         codec = stream.codec_context
@@ -130,8 +131,8 @@ def test_hdr_is_not_washed_out(tmp_path, transfer, white, red):
             rows[:, : values.shape[1]] = values
         output.mux([*stream.encode(frame), *stream.encode()])
     shown = read(tmp_path / "a.mp4")[1][0]
-    assert shown[24, 8].min() > 200
-    assert shown[24, 56, 0] > 190 and shown[24, 56, 1:].max() < 60
+    assert 150 < shown[32, 8].min() < shown[6, 8].min() - 15  # and the highlight is not clipped
+    assert shown[24, 56, 0] > 4 * int(shown[24, 56, 1:].max())  # untouched, it is under 2.7
 
 
 def test_a_browser_recording_has_no_duration(tmp_path):

@@ -15,6 +15,7 @@ from zoo.model import Detections, Detector, Part, example
 CANDIDATE = 0.3  # the finder's score from which the reader is asked
 SURE = 0.6  # the reader's belief in one class, below which it names only the family
 SURE_OF_NUMBER = 0.75
+SMALLEST_WARNING = 18  # px; in a smaller one the symbol is under 8 px, and any name is a guess
 YOLO_TILE, YOLO_OVERLAP = 1152, 160
 
 
@@ -74,12 +75,16 @@ class FastDetector(Detector):
         corner, size = windows[:, :2], windows[:, 2:] - windows[:, :2]
         return logits.softmax(1)[:, :-1], corner.repeat(1, 2) + fractions * size.repeat(1, 2)
 
-    def name(self, chances: Tensor) -> tuple[Tensor, Tensor]:
+    def name(self, chances: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
         """Labels and beliefs. A wrong name is worse than none, so a doubtful sign gets its family."""
         fallback, sure = self._fallbacks
         belief, label = chances.max(1)
         kin = torch.zeros_like(chances).index_add_(1, fallback, chances)
-        unsure = (belief < sure[label] * chances.sum(1)) & (fallback[label] != label)
+        unsure = belief < sure[label] * chances.sum(1)
+        if "wo" in self.config.classes:
+            tiny = (boxes[:, 2:] - boxes[:, :2]).amax(1) < SMALLEST_WARNING
+            unsure |= tiny & (fallback[label] == self.config.classes.index("wo"))
+        unsure &= fallback[label] != label
         of_family = 0.7 * kin.gather(1, fallback[label, None])[:, 0]  # ranks below a sure answer
         return torch.where(unsure, fallback[label], label), torch.where(unsure, of_family, belief)
 
@@ -90,7 +95,7 @@ class FastDetector(Detector):
             labels, scores = found.long(), found
             if len(boxes):
                 chances, boxes = self.read(frame, boxes)
-                labels, belief = self.name(chances)
+                labels, belief = self.name(chances, boxes)
                 scores = belief * (found / 0.6).clamp(max=1).sqrt()
             results.append(_at_least(one_per_sign(boxes, scores, labels, frame), least))
         return results

@@ -105,7 +105,7 @@ def evaluate_crops(detector: FastDetector, paths: Sequence[Path]) -> Report:
         whole = torch.tensor([[0.0, 0, frame.shape[1], frame.shape[0]]], device=frame.device)
         chances = detector.read(frame, whole)[0]
         truth, best = path.parent.name, classes[int(chances.argmax())]
-        answer = classes[int(detector.name(chances)[0])]
+        answer = classes[int(detector.name(chances, whole)[0])]
         numbered = bool(split_number(truth)[1])
         results.append((best == truth, answer == truth, _wrong_number(truth, answer), numbered, 1))
     best_right, named, wrong, with_number, each = np.array(results).T

@@ -8,7 +8,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc, VideoReformatter
+from av.video.reformatter import Colorspace, ColorTrc, VideoReformatter
 
 from roadlens.errors import MediaError
 from roadlens.media.photo import Picture, check_file
@@ -48,6 +48,7 @@ class Clip:
         self.start = 0.0  # the first frame's time in the file
         self.cut_off = False
         self._reformatter = VideoReformatter()
+        self._tone_map: av.filter.Graph | None = None
 
     def _read_header(self) -> None:
         streams = self._container.streams
@@ -128,13 +129,25 @@ class Clip:
         return bool(promised - seconds > max(0.25, 3 / self.rate))
 
     def _rgb(self, frame: av.VideoFrame, size: tuple[int, int]) -> Picture:
-        options: dict[str, Any] = {"threads": 1}
         if frame.color_trc in HDR:
-            options = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
-        elif frame.colorspace == UNSPECIFIED and frame.height >= 720:  # as players assume
-            options["src_colorspace"] = Colorspace.ITU709
-        rgb = self._reformatter.reformat(frame, *size, "rgb24", **options)
+            frame = self._tone_mapped(frame)
+        guessed = frame.colorspace == UNSPECIFIED and frame.height >= 720  # as players assume
+        matrix = Colorspace.ITU709 if guessed else None
+        rgb = self._reformatter.reformat(frame, *size, "rgb24", matrix, threads=1)
         return np.require(rgb.to_ndarray(), np.uint8, ["C", "W"])
+
+    def _tone_mapped(self, frame: av.VideoFrame) -> av.VideoFrame:
+        """Through a filter, because `reformat` would clip the highlights and leave the sky white."""
+        if self._tone_map is None:
+            self._tone_map = graph = av.filter.Graph()
+            graph.link_nodes(
+                graph.add_buffer(self._stream),
+                graph.add("scale", "out_transfer=bt709:out_primaries=bt709:intent=perceptual"),
+                graph.add("format", "rgb24"),
+                graph.add("buffersink"),
+            ).configure()
+        self._tone_map.vpush(frame)
+        return self._tone_map.vpull()
 
 
 def _display_matrix(frame: av.VideoFrame) -> np.ndarray | None:
