@@ -31,7 +31,10 @@ def size_table(inputs: Inputs, photos: int) -> Iterator[str]:
         through_page(client, warm)
         time.sleep(4)  # its warm-up
         for name, (path, frames) in files.items():
-            (_, cli, _), memory = through_cli([warm, path, warm])
+            # The command works one photo ahead, so a photo is timed among others like it.
+            (_, cli, *_), memory = through_cli(
+                [warm, path, warm] if frames else [path] * 3 + [warm]
+            )
             times = through_api(lens, path), cli, through_page(client, path)
             yield (
                 f"| {name} | "

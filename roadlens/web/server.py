@@ -105,5 +105,5 @@ class Server:
             raise RoadLensError(
                 f"Cannot listen on {where}: choose another --port or --host."
             ) from None
-        threading.Thread(target=self._warm_up).start()
+        threading.Timer(1.5, self._warm_up).start()  # after anyone who was waiting for the start
         return self.blocks
