@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import warnings
 
 import typer
 
@@ -28,6 +29,7 @@ app.add_typer(models.app, name="zoo")
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
+    warnings.filterwarnings("ignore", "Image size")  # Pillow's; our own refusal follows
     try:
         app(prog_name="roadlens")
     except RoadLensError as error:
