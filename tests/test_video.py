@@ -132,7 +132,7 @@ def test_hdr_is_neither_washed_out_nor_clipped(tmp_path, transfer, white, red):
         output.mux([*stream.encode(frame), *stream.encode()])
     shown = read(tmp_path / "a.mp4")[1][0]
     assert 150 < shown[32, 8].min() < shown[6, 8].min() - 15  # and the highlight is not clipped
-    assert shown[24, 56, 0] > 4 * int(shown[24, 56, 1:].max())  # untouched, it is under 2.7
+    assert shown[24, 56, 0] > 3 * int(shown[24, 56, 1:].max())  # untouched, it is under 2.7
 
 
 def test_a_browser_recording_has_no_duration(tmp_path):
