@@ -13,10 +13,10 @@ from roadlens.media.photo import open_photo
 from roadlens.outputs import Outputs, outputs, write_csv
 from roadlens.pipeline import Lens
 from roadlens.results import Scene
+from roadlens.words import word
 
 Record = dict[str, Any]
 VIEW_SIDE = 960
-CUT_OFF = "The recording is cut off or damaged; these are the frames that it has."
 CSV_COLUMNS = ("track", "code", "name", "score", "first", "last", "time", "frames")
 
 
@@ -102,7 +102,9 @@ class ClipJob:
             record |= {"duration": round(clip.duration, 3), "panel_time": record.pop("time")}
             rows = [[*(s[column] for column in CSV_COLUMNS), *s["box"]] for s in record["signs"]]
             write_csv(files.file("csv"), (*CSV_COLUMNS, "x1", "y1", "x2", "y2"), rows)
-            self.record = files.finish(record | ({"warning": CUT_OFF} if clip.cut_off else {}))
+            if clip.cut_off:
+                record["warning"] = word("cut-off")
+            self.record = files.finish(record)
 
     def run(self) -> Record:
         for _ in self.steps():
