@@ -59,8 +59,7 @@ class Track:
             speed = (_centre(sign) - _centre(self.latest)) / (time - self.last)
             self.velocity = speed if self.frames == 1 else 0.6 * speed + 0.4 * self.velocity
         self.latest, self.last, self.frames = sign, time, self.frames + 1
-        weight = _clearness(sign) * (0.05 if sign.code in UNKNOWN else 1)
-        self.votes[sign.code] += weight  # type: ignore[assignment]
+        self.votes[sign.code] += _clearness(sign)  # type: ignore[assignment]
         if sign.code not in self.best or _clearness(sign) > _clearness(self.best[sign.code][0]):
             self.best[sign.code] = sign, time, sign_crop(picture, sign.box)
 
@@ -87,6 +86,7 @@ class Track:
 
 
 def _clearness(sign: Sign) -> float:
+    """An unknown sign scores 0.7 at most, so its vote is half of a sure name's."""
     return sign.score**2 * min(_size(sign), 64) ** 2
 
 

@@ -38,6 +38,12 @@ def test_the_class_is_voted_and_clear_views_count_most():
     assert track.code == "pl80" and track.sign.box[2] - track.sign.box[0] == 36
 
 
+def test_a_few_doubtful_names_do_not_outvote_many_unknowns():
+    seen = [("wo", 0.68)] * 12 + [("w36", 0.72), ("wo", 0.68), ("w36", 0.65)]
+    (track,) = follow([[sign(code, 600, score=score)] for code, score in seen])
+    assert track.code == "wo"
+
+
 def test_a_flicker_is_dropped_but_a_clip_of_one_frame_keeps_its_signs():
     assert follow([[], [sign("pn", 9)], [], []]) == []
     assert len(follow([[sign("pn", 9)]])) == 1
