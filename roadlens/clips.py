@@ -71,7 +71,7 @@ class ClipAnalysis:
         self._sign_heat: dict[int | None, tuple[float, np.ndarray]] = {}
 
     def scenes(self, clip: "Clip", source: str) -> Generator[Scene, None, None]:
-        with closing(ahead(clip.frames())) as frames:
+        with closing(ahead(clip.frames(), clip.queued)) as frames:
             for scene in self.follow(frames):
                 yield replace(scene, source=source)
 

@@ -87,7 +87,7 @@ class ClipJob:
             painter, richest = None, None
             with (
                 Encoder(files.file("video"), clip.rate, clip) as encoder,
-                closing(ahead(self.analysis.scenes(clip, self.source))) as scenes,
+                closing(ahead(self.analysis.scenes(clip, self.source), clip.queued)) as scenes,
             ):
                 for scene in scenes:
                     painter = painter or self._painter(scene)

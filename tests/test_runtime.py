@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from torchvision.ops import nms
 
 from roadlens import Lens, ModelError
+from zoo import ops
 from zoo.finding import tiles
 from zoo.runtime import Runtime
 from zoo.sources import DEFAULTS, PAPERS
@@ -29,6 +31,21 @@ def test_compiled_models_agree_with_pytorch_at_any_size(models, picture):
     for part in (picture[:, 500:], picture[150:451, 600:]):
         assert_alike(compiled.analyze(part), eager.analyze(part))
     assert set(Path(os.environ["ROADLENS_CACHE"]).glob("compiled/*")) == stored
+
+
+@pytest.mark.parametrize("count", [0, 1, 200])
+def test_the_cpu_suppresses_the_boxes_that_a_gpu_would(count):
+    noise = torch.rand(count, 5, generator=torch.Generator().manual_seed(0))
+    boxes = torch.cat([noise[:, :2] * 60, noise[:, :2] * 60 + 5 + noise[:, 2:4] * 20], dim=1)
+    assert ops.suppress(boxes, noise[:, 4], 0.4).tolist() == nms(boxes, noise[:, 4], 0.4).tolist()
+
+
+def test_a_start_from_compiled_models_does_not_import_torchvision(lens, photo):
+    program = (
+        "import sys; sys.modules.update(torchvision=None); import roadlens, roadlens.web.server;"
+        "print(len(roadlens.Lens(device='cpu').analyze(sys.argv[1]).signs))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, photo], text=True) == "2\n"
 
 
 def test_a_batch_gives_each_frame_its_own_result(picture, monkeypatch):

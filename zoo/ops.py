@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+import cv2
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from torchvision.ops import nms
 
 from modeling.signs_fast import CROP, MARGIN
 from zoo.config import Preprocessing
@@ -59,4 +59,9 @@ def cut(picture: Tensor, window: Sequence[int], side: int = CROP) -> Tensor:
 
 def suppress(boxes: Tensor, scores: Tensor, iou: float) -> Tensor:
     """The indices that non-maximum suppression keeps, best first, whatever their classes."""
-    return nms(boxes, scores, iou)
+    if boxes.device.type != "cpu":
+        from torchvision.ops import nms  # its import would add a third to a start on the CPU
+
+        return nms(boxes, scores, iou)
+    sized = torch.cat([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], dim=1).tolist()
+    return torch.tensor(cv2.dnn.NMSBoxes(sized, scores.tolist(), 0, iou), dtype=torch.long)

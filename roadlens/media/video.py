@@ -65,6 +65,7 @@ class Clip:
                 self.path.name, f"its frames are over the limit of {MAX_SIDE} px a side"
             )
         stream.thread_type = "AUTO"
+        self.queued = 1 if stream.width * stream.height > 3e6 else 2  # frames between two stages
         self.rate = stream.average_rate or stream.guessed_rate or 25
         self.duration: float | None = None
         if stream.duration and stream.time_base:
