@@ -10,14 +10,19 @@ from roadlens.training.recipe import Schedule
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
-    """Push all singular values toward one with Muon's quintic Newton-Schulz iteration."""
+    """Push all singular values toward one with Muon's quintic Newton-Schulz iteration.
+
+    It iterates on the small Gram matrix, so that the wide one is multiplied only twice.
+    """
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalise(matrix.T).T
     x = matrix / (matrix.norm() + 1e-7)
+    gram = x @ x.T
+    product = identity = torch.eye(len(x), device=x.device)
     for _ in range(5):
-        gram = x @ x.T
-        x = 3.4445 * x + (-4.7750 * gram + 2.0315 * gram @ gram) @ x
-    return x
+        step = 3.4445 * identity - 4.7750 * gram + 2.0315 * gram @ gram
+        gram, product = step @ gram @ step, step @ product
+    return product @ x
 
 
 class Muon(torch.optim.AdamW):
