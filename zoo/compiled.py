@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import platform
 import sys
 import tempfile
 import threading
@@ -17,7 +16,7 @@ import torch
 from torch import Tensor, nn
 
 import modeling
-from zoo.machine import cache_folder, usable_cores
+from zoo.machine import cache_folder, is_x86, usable_cores
 
 # OpenVINO reports its use from the moment it is imported, unless this package is missing.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
@@ -75,7 +74,7 @@ class Compiled:
             "ENABLE_HYPER_THREADING": usable_cores() <= 4,
             "CPU_RUNTIME_CACHE_CAPACITY": 600,  # kernels for a few sizes, not for every visitor's
         }
-        if platform.machine().lower() not in ("x86_64", "amd64"):
+        if not is_x86():
             settings["INFERENCE_PRECISION_HINT"] = "f32"  # Arm's default, f16, can overflow
         self._request = _core().compile_model(model, "CPU", settings).create_infer_request()
         self._lock = threading.Lock()

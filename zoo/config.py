@@ -48,6 +48,7 @@ class ModelConfig(BaseModel):
     classes: list[str] = Field(min_length=1)
     families: dict[str, str] = {}  # class -> the class to answer when unsure of it
     preprocessing: Preprocessing = Preprocessing()
+    input_ranges: dict[str, tuple[float, float]] = {}  # convolution -> its input's, for 8 bits
     figures: dict[str, dict[str, float]] = {}  # data set -> measure -> value
     about: About = About()
     training: dict[str, Any] = {}  # the recipe that made it
@@ -56,6 +57,13 @@ class ModelConfig(BaseModel):
     def _families_are_classes(self) -> "ModelConfig":
         if strangers := set(self.families.values()) - set(self.classes):
             raise ValueError(f"the family {min(strangers)} is not a class")
+        return self
+
+    @model_validator(mode="after")
+    def _ranges_hold_zero(self) -> "ModelConfig":
+        for name, (low, high) in self.input_ranges.items():
+            if not -math.inf < low <= 0 <= high < math.inf:
+                raise ValueError(f"the input range of {name} does not include 0")
         return self
 
 

@@ -20,14 +20,18 @@ SCALE = ".scale"
 SMALLEST_PACKED = 20_000  # smaller tensors are the sensitive ones, and cost little
 
 
+def as_bytes(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """8-bit integers, and per output channel the scale that brings them back."""
+    scale = weight.abs().amax(tuple(range(1, weight.ndim)), keepdim=True).clamp(min=1e-12) / 127
+    return (weight / scale).round().to(torch.int8), scale
+
+
 def pack(state: dict[str, Tensor]) -> dict[str, Tensor]:
     packed = {}
     for name, tensor in state.items():
         tensor = tensor.detach().cpu().contiguous()
         if tensor.ndim > 1 and tensor.numel() >= SMALLEST_PACKED:
-            peak = tensor.abs().amax(tuple(range(1, tensor.ndim)), keepdim=True)
-            packed[name + SCALE] = peak.clamp(min=1e-12) / 127
-            tensor = (tensor / packed[name + SCALE]).round().to(torch.int8)
+            tensor, packed[name + SCALE] = as_bytes(tensor)
         packed[name] = tensor
     return packed
 

@@ -104,7 +104,7 @@ class ForeignSegmenter(Segmenter):
 
         return {"model": Part(forward, ())}
 
-    def module(self, part: Part) -> nn.Module:
+    def module(self, part: Part, eight_bit: bool = False) -> nn.Module:
         kind = "Universal" if self.config.options["type"] in MASK_CLASSIFIERS else "Semantic"
         network = pretrained(f"AutoModelFor{kind}Segmentation", self.folder)
         return FromBytes(network, self.config.preprocessing, part.forward)
@@ -134,7 +134,7 @@ class ZeroShotWeather(WeatherModel):
     def parts(self) -> dict[str, Part]:
         return {"model": Part(lambda network, x: network(x), ())}
 
-    def module(self, part: Part) -> nn.Module:
+    def module(self, part: Part, eight_bit: bool = False) -> nn.Module:
         return FromBytes(ZeroShot(self.folder), self.config.preprocessing, part.forward)
 
     def classify(self, frames: Tensor, margins: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,7 @@
 """What this machine gives us: cores and a cache folder."""
 
 import os
+import platform
 from functools import cache
 from pathlib import Path
 
@@ -18,3 +19,7 @@ def usable_cores() -> int:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("ROADLENS_CACHE") or platformdirs.user_cache_dir("roadlens"))
+
+
+def is_x86() -> bool:
+    return platform.machine().lower() in ("x86_64", "amd64")

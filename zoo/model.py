@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from zoo import ops
 from zoo.config import ModelConfig, Preprocessing
+from zoo.eight_bit import to_eight_bit
 from zoo.folder import WEIGHTS, load_network
 from zoo.runtime import Graph, Runtime
 
@@ -62,17 +63,21 @@ class Model(ABC):  # noqa: B024
     def parts(self) -> dict[str, Part]:
         return {}
 
-    def module(self, part: Part) -> nn.Module:
-        network = load_network(self.config, self.folder).get_submodule(part.submodule)
+    def module(self, part: Part, eight_bit: bool = False) -> nn.Module:
+        whole = load_network(self.config, self.folder)
+        if eight_bit:
+            to_eight_bit(whole, self.config.input_ranges)
+        network = whole.get_submodule(part.submodule)
         return FromBytes(network, self.config.preprocessing, part.forward).eval()
 
     def _prepare(self, name: str, part: Part) -> Graph:
-        key = None
+        key, eight_bit = None, self.runtime.eight_bit
         if self.runtime.compiled and self.config.architecture not in NOT_TRACED:
             shape = self.config.model_dump_json(exclude={"figures", "about", "training"})
             with (self.folder / WEIGHTS).open("rb") as weights:
-                key = name + shape + hashlib.file_digest(weights, "sha256").hexdigest()
-        return self.runtime.prepare(lambda: self.module(part), part.examples, key)
+                digest = hashlib.file_digest(weights, "sha256").hexdigest()
+            key = f"{name} {eight_bit} {shape} {digest}"
+        return self.runtime.prepare(lambda: self.module(part, eight_bit), part.examples, key)
 
     @contextmanager
     def eager(self) -> Iterator[Any]:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo.errors import ModelError
-from zoo.machine import usable_cores
+from zoo.machine import is_x86, usable_cores
 
 Graph = Callable[..., tuple[Tensor, ...]]
 Result = TypeVar("Result")
@@ -43,6 +43,7 @@ class Runtime:
         if backend not in ("openvino", "torch"):
             raise ModelError(f"The back end is openvino or torch, not {backend!r}.")
         self.compiled = self.device.type == "cpu" and backend == "openvino"
+        self.eight_bit = self.compiled and is_x86()  # on Arm, OpenVINO would only imitate it
         if torch.get_num_threads() > usable_cores():  # PyTorch counts the host's, not the quota
             torch.set_num_threads(usable_cores())
         self.batch = 1 if self.device.type == "cpu" else GPU_BATCH

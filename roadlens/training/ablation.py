@@ -90,7 +90,8 @@ def ablate(
     reference: dict[str, np.ndarray] = {}
     for variant in variants or study.usual:
         budget = [f"name=ablation-{steps}-{variant}", f"schedule.steps={steps}"]
-        budget += [f"schedule.validate_every={steps}"] + ["data.indoors="] * (name == "weather")
+        budget += [f"schedule.validate_every={steps}", "eight_bit=false"]
+        budget += ["data.indoors="] * (name == "weather")
         folder = train(
             load_recipe(study.recipe, budget + study.variants[variant] + [*settings]), data, runs
         )

@@ -18,10 +18,12 @@ from tqdm import tqdm
 
 from roadlens.errors import DataError
 from roadlens.training.optimizers import learning_rate, make_optimizer
-from roadlens.training.tasks import Batch, TrainingTask
+from roadlens.training.tasks import Batch, TrainingTask, device_of
+from zoo.eight_bit import Ranges, measure_ranges
 from zoo.folder import save_network
 
 CHECKPOINT_SECONDS = 60
+RANGE_BATCHES = 12
 
 
 @dataclass
@@ -104,9 +106,20 @@ def fit(task: TrainingTask, accelerator: Accelerator, workers: int = 0) -> Path:
     if accelerator.is_main_process:
         learner.load_state_dict(progress.best_weights)
         task.finish(network.eval())
+        if run.recipe.eight_bit:
+            task.config.input_ranges = _input_ranges(task, network, learner)
         save_network(network, task.config, run.folder / "model")
     accelerator.wait_for_everyone()
     return run.folder / "model"
+
+
+def _input_ranges(task: TrainingTask, network: nn.Module, learner: nn.Module) -> Ranges:
+    def run() -> None:
+        for step in range(RANGE_BATCHES):
+            task.loss(learner, send_to_device(Batches(task, 0)[step], device_of(learner)))
+
+    spared = tuple(task.run.recipe.in_floats)
+    return {k: v for k, v in measure_ranges(network, run).items() if not k.startswith(spared)}
 
 
 def _part(network: nn.Module, name: str) -> nn.Module:

@@ -46,6 +46,8 @@ class Recipe(Strict):
     start: str | None = None  # a RoadLens model to fine-tune
     needs: list[str] = []  # recipes whose results this one reads
     seed: int = 0
+    eight_bit: bool = False  # measure what x86 processors need to run it in 8 bits
+    in_floats: list[str] = []  # modules that `eight_bit` spares
     preprocessing: Preprocessing = Preprocessing()
     schedule: Schedule = Schedule()
     data: dict[str, Any] = {}  # each task has its own keys
