@@ -187,6 +187,7 @@ def test_the_papers_networks_train_into_folders_that_load(data, tmp_path, recipe
 def test_an_ablation_reports_intervals_and_costs(data, tmp_path):
     shutil.copytree(data / "classes", tmp_path / "data/weather")
     settings = ["backbone=", "needs=[]", "data.more_labels=", "data.crop=64", "schedule.batch=2"]
+    settings += ["data.segmenter=road-fast"]
     options = [
         "--steps",
         2,

@@ -17,7 +17,8 @@ from tqdm import tqdm
 from modeling.dino_head import DinoSegmenter
 from roadlens.media.photo import read_photo
 from roadlens.training.data.files import Pick, cached, pick
-from roadlens.training.data.masks import IGNORE, read_masks
+from roadlens.training.data.masks import IGNORE, MaskedPicture, read_masks
+from roadlens.training.data.outlines import OutlinedPicture, read_outlines
 from roadlens.training.recipe import Strict, checked
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from roadlens.training.tasks.segmenter import road_ious
@@ -30,13 +31,14 @@ class Settings(Strict):
     folder: str
     labelled: list[Pick]
     without_road: list[Pick] = []
+    outlines: str | None = None
 
 
 def features(
-    network: nn.Module, config: ModelConfig, paths: Sequence[Path], cache: Path
+    network: nn.Module, config: ModelConfig, paths: Sequence[Path], cache: Path, zoom: int = 1
 ) -> list[np.ndarray]:
     """The frozen backbone's view of each picture, computed once."""
-    width, height = config.preprocessing.input_size(1, 1)
+    width, height = (side * zoom for side in config.preprocessing.input_size(1, 1))
     folder = cache / f"dinov2-{width}x{height}"
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -55,7 +57,9 @@ def features(
 
 
 @torch.no_grad()
-def road_probabilities(teacher: Path, paths: Sequence[Path], cache: Path) -> list[np.ndarray]:
+def road_probabilities(
+    teacher: Path, paths: Sequence[Path], cache: Path, zoom: int
+) -> list[np.ndarray]:
     config = read_config(teacher)
     network = load_network(config, teacher).to("cuda" if torch.cuda.is_available() else "cpu")
     head, road = network.get_submodule("head"), config.classes.index("road")
@@ -64,7 +68,7 @@ def road_probabilities(teacher: Path, paths: Sequence[Path], cache: Path) -> lis
         .softmax(1)[0, road]
         .cpu()
         .numpy()
-        for x in features(network, config, paths, cache)
+        for x in features(network, config, paths, cache, zoom)
     ]
 
 
@@ -72,13 +76,18 @@ class TeacherTask(TrainingTask):
     def __init__(self, run: Run) -> None:
         settings = checked(Settings, run.recipe.data, "The recipe's [data]")
         items, classes = read_masks(run.data / settings.folder, "train")
-        validation, _ = read_masks(run.data / settings.folder, "val")
+        outlined = read_outlines(settings.outlines, run.data, "train")
+        validation: list[MaskedPicture | OutlinedPicture] = [
+            *read_masks(run.data / settings.folder, "val")[0],
+            *read_outlines(settings.outlines, run.data, "val"),
+        ]
         super().__init__(run, "segmenter", classes, len(items))
         width, height = self.config.preprocessing.input_size(1, 1)
         size = width // 2, height // 2
-        by_path = {item.path: item for item in items}
+        by_path = {item.path: item.read for item in items} | {o.path: o.read for o in outlined}
         labelled, empty = pick(run.data, settings.labelled), pick(run.data, settings.without_road)
-        masks = [by_path[path].read()[1] for path in labelled]
+        labelled |= {item.path: 2.0 if item.road else 0.7 for item in outlined}
+        masks = [by_path[path]()[1] for path in labelled]
         self.masks = [cv2.resize(m, size, interpolation=cv2.INTER_NEAREST_EXACT) for m in masks]
         self.masks += [np.zeros(size[::-1], np.uint8)] * len(empty)
         weights = np.array([*labelled.values(), *empty.values()])

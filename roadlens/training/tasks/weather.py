@@ -39,6 +39,7 @@ class Settings(Strict):
     crop: int = 176
     weights: dict[str, float] = {}  # view -> how often its pictures are drawn
     held_out_views: list[str] = []  # views that val lacks, and gets a fifth of the groups of
+    left_out: str | None = None  # pictures whose source starts so are all validated on
     drawn: dict[str, float] = {}  # view -> how often its cloudy pictures get drawn fog or snow
 
 
@@ -55,6 +56,7 @@ class WeatherTask(TrainingTask):
         self.settings = settings = checked(Settings, run.recipe.data, "The recipe's [data]")
         train, val = (read_classes(run.data / settings.folder, s) for s in ("train", "val"))
         val += [i for i in train if i.view in settings.held_out_views and held_out(i.group, 0.2)]
+        val += [i for i in train if settings.left_out and i.source.startswith(settings.left_out)]
         train = sorted(set(train) - set(val), key=lambda item: item.path)
         if settings.more_labels:
             with (RECIPES / settings.more_labels).open(encoding="utf-8") as file:
