@@ -67,3 +67,34 @@ def bad_weather(picture: Picture, rng: Generator, worst: float = 0.9) -> Picture
     """One of fog, rain, snow, darkness and blur."""
     name = rng.choice(["fog", "rain", "snow", "darkness", "darkness", "blur"])
     return effects.EFFECTS[name](picture, rng.uniform(0.15, worst), rng)
+
+
+def misexpose(picture: Picture, rng: Generator) -> Picture:
+    """Nearly black, or burnt out, but no further if it is so already."""
+    gain = log_uniform(rng, 0.12, 0.5) if rng.random() < 0.7 else rng.uniform(1.5, 2.6)
+    level = float(picture.mean()) + 1
+    gain = min(max(gain, min(1, 18 / level)), max(1, 220 / level))
+    return np.asarray(cv2.convertScaleAbs(picture, None, gain, rng.uniform(0, 14)))
+
+
+def spoil(picture: Picture, sign: float, rng: Generator) -> Picture:
+    """Bad exposure, shake, poor focus, or leaves and dirt in front, for signs `sign` px tall."""
+    kind = rng.uniform(-0.3, 1)
+    if kind < 0 or rng.random() < 0.15:
+        picture = misexpose(picture, rng)
+    if kind < 0:
+        return picture
+    if kind < 0.3:
+        side = 2 * int(sign * rng.uniform(0.01, 0.08)) + 3
+        streak, step = np.zeros((side, side), np.float32), int(rng.integers(side))
+        cv2.line(streak, (0, step), (side - 1, side - 1 - step), (1,))
+        streak = streak.T if rng.random() < 0.3 else streak
+        return np.asarray(cv2.filter2D(picture, -1, streak / streak.sum()))
+    if kind < 0.65:
+        return np.asarray(cv2.GaussianBlur(picture, (0, 0), sign * rng.uniform(0.02, 0.055)))
+    blotch = sign * log_uniform(rng, 0.08, 0.45)
+    grid = rng.standard_normal([int(side / blotch) + 2 for side in picture.shape[:2]], np.float32)
+    field = cv2.resize(grid, picture.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    cover = ((field - rng.uniform(0.6, 1.5)) * rng.uniform(3, 10)).clip(0, 1)[:, :, None]
+    colour = log_uniform(rng, 25, 240) * np.exp(rng.normal(0, 0.12, 3))
+    return (picture + (colour.clip(0, 255) - picture) * cover).astype(np.uint8)

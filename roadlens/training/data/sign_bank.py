@@ -57,6 +57,7 @@ class BankSettings(Strict):
     templates: str | None = None
     fonts: list[str] = []
     drawn: float = 0.0  # the share of pasted signs that are drawn
+    spoilt: float = 0.0  # the share of pictures that are badly lit, blurred or partly hidden
 
 
 def as_cutout(picture: Picture, code: str) -> Cutout:
@@ -121,7 +122,14 @@ class SignBank:
         return self.classes.index(code) if code in self.classes else -1
 
     def sign(self, rng: Generator) -> Cutout:
-        """A sign, with rare classes drawn more often than their share."""
+        """A sign, at times against the light or in the headlights."""
+        cutout = self._sign(rng)
+        if self.settings.spoilt and rng.random() < self.settings.spoilt / 3:
+            return replace(cutout, picture=augment.misexpose(cutout.picture, rng))
+        return cutout
+
+    def _sign(self, rng: Generator) -> Cutout:
+        """Rare classes are drawn more often than their share."""
         if self.painter and rng.random() < self.settings.drawn:
             return self.painter.draw(self._drawn_codes[_draw(self._drawn_odds, rng)], rng)
         code = self._real_codes[_draw(self._real_odds, rng)]

@@ -170,5 +170,7 @@ def pasted_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> W
     picture = augment.recolour(window.picture, 0.6, rng)
     if rng.random() < 0.15 * settings.harshness:
         picture = augment.bad_weather(picture, rng, 0.7)
+    if settings.spoilt and rng.random() < settings.spoilt:
+        picture = augment.spoil(picture, rng.uniform(16, 45), rng)
     window.picture = degrade(picture, settings.harshness, rng)
     return window

@@ -172,6 +172,8 @@ class ReaderTask(TrainingTask):
                 )
             else:
                 picture, label, box = self._pasted(self.bank.sign(rng), rng)
+            if self.settings.spoilt and rng.random() < self.settings.spoilt:
+                picture = augment.spoil(picture, len(picture) / MARGIN, rng)
             picture = degrade(picture, 0.8 if len(picture) > 22 else 0.4, rng)
             crops.append(ops.resize(torch.from_numpy(picture)[None], CROP, CROP)[0])
             labels.append(label)

@@ -1,0 +1,70 @@
+import csv
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from roadlens.training.data import augment
+from roadlens.training.data.masks import IGNORE
+from roadlens.training.data.outlines import read_outlines
+from roadlens.training.data.road_scenes import SCENES
+from roadlens.training.recipe import RECIPES
+
+
+@pytest.fixture
+def street():
+    """A bright sky over green verges and a grey road."""
+    picture, mask = np.full((96, 144, 3), 220, np.uint8), np.zeros((96, 144), np.uint8)
+    picture[48:] = 60, 110, 50
+    picture[48:, 40:100], mask[48:, 40:100] = 90, 1
+    return picture, mask
+
+
+def test_an_outline_is_road_inside_and_ignored_along_its_line(tmp_path):
+    for split in ("train", "val"):
+        (tmp_path / split).mkdir()
+        Image.new("RGB", (200, 100)).save(tmp_path / split / "a.png")
+    rows = "train/a.png,0 50 40 50 40 100 0 100;70 80 100 80 100 100 70 100\nval/a.png,\n"
+    (tmp_path / "outlines.csv").write_text("path,road\n" + rows)
+    (road,), (empty,) = (
+        read_outlines(str(tmp_path / "outlines.csv"), tmp_path, s) for s in ("train", "val")
+    )
+    mask = road.read()[1]
+    assert [mask[p] for p in ((99, 0), (90, 170), (90, 110), (50, 40))] == [1, 1, 0, IGNORE]
+    assert not empty.read()[1].any()
+
+
+def test_no_outline_is_of_a_picture_that_road_training_must_not_see():
+    with (RECIPES / "road-outlines.csv").open() as file:
+        paths = [row["path"] for row in csv.DictReader(file)]
+    assert paths and not [p for p in paths if "/test/" in p or "sg-lta" in p or "idd-rtk" in p]
+
+
+@pytest.mark.parametrize("name", SCENES)
+@pytest.mark.parametrize("road", [True, False])
+def test_drawn_scenes_keep_the_mask_true(street, name, road):
+    picture, mask = street[0], street[1] * road
+    for seed in range(5):
+        drawn, new = SCENES[name](picture, mask, np.random.default_rng(seed))
+        assert (drawn.shape, drawn.dtype, new.dtype) == (picture.shape, np.uint8, np.uint8)
+        if name == "bonnet":
+            assert (new <= mask).all() and (new[:55] == mask[:55]).all()
+            assert not road or new.sum() < mask.sum()
+        else:
+            assert (new == mask).all()
+
+
+def test_snow_lies_beside_the_road_and_night_darkens_the_sky(street):
+    rng = np.random.default_rng(0)
+    snowy, night = (SCENES[name](*street, rng)[0] for name in ("snowy_verges", "night"))
+    assert snowy[70:, 25:35].mean() > 130 > snowy[70:, 50:90].mean()
+    assert np.median(night[:24]) < night[60:, 40:100].mean()
+
+
+@pytest.mark.parametrize("side", [4, 17, 96])
+def test_spoiling_changes_crops_of_any_size_but_not_their_shape(side):
+    rng = np.random.default_rng(0)
+    crop = rng.integers(256, size=(side, side + 3, 3), dtype=np.uint8)
+    spoilt = [augment.spoil(crop, side / 1.25, rng) for _ in range(12)]
+    assert all(s.shape == crop.shape and s.dtype == np.uint8 for s in spoilt)
+    assert sum((s != crop).any() for s in spoilt) >= 6
