@@ -19,6 +19,7 @@ FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM", "
 SUFFIXES = frozenset(
     ".jpg .jpeg .jfif .png .webp .heic .heif .hif .avif .tif .tiff .bmp .gif .ppm .pgm .jp2".split()
 )
+STRIP = 128  # rows
 ORIENTATION = 0x0112  # the EXIF tag
 TOO_LARGE = f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"
 
@@ -96,7 +97,11 @@ def _decode(image: Image.Image, name: str, own: bool) -> Picture:
         image = image.convert("RGB")
     if profile:
         image = _to_srgb(image, profile)
-    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+    picture = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, STRIP):  # all at once, Pillow would make two more copies
+        strip = image.crop((0, top, image.width, min(top + STRIP, image.height)))
+        picture[top : top + STRIP] = np.asarray(strip.convert("RGB"))
+    return picture
 
 
 def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
