@@ -16,7 +16,7 @@ from roadlens.media.photo import Picture
 Effect = Callable[[Picture, float, Generator], Any]
 
 
-def _veil(picture: Picture, colour: Any, alpha: np.ndarray) -> Picture:
+def veil(picture: Picture, colour: Any, alpha: np.ndarray) -> Picture:
     """Blend toward a colour by an H x W weight."""
     flat = np.empty_like(picture)
     flat[:] = colour
@@ -36,7 +36,7 @@ def fog(picture: Picture, amount: float, rng: Generator) -> Picture:
     depth = (0.3 / (below + 0.12))[:, None] * rng.uniform(0.85, 1.15, (1, 4))
     density = cv2.resize((1 - np.exp(-1.3 * amount * depth)).astype(np.float32), (width, height))
     light = rng.uniform(160, 230) + rng.uniform(-1, 1) * np.array([-6, 0, 7])
-    return _veil(_fade(picture, 0.5 * amount), light, density)
+    return veil(_fade(picture, 0.5 * amount), light, density)
 
 
 def rain(picture: Picture, amount: float, rng: Generator) -> Picture:
@@ -48,7 +48,7 @@ def rain(picture: Picture, amount: float, rng: Generator) -> Picture:
     lines = np.stack([starts - fall, starts + fall], axis=1).astype(np.int32)
     cv2.polylines(streaks, list(lines), False, (255,), max(1, round(unit * 0.7)), cv2.LINE_AA)
     dull = cv2.convertScaleAbs(_fade(picture, 0.4 * amount), None, 1 - 0.4 * amount, 25 * amount)
-    return _veil(blur(np.asarray(dull), 0.15 * amount, rng), 215, streaks / 255 * 0.3)
+    return veil(blur(np.asarray(dull), 0.15 * amount, rng), 215, streaks / 255 * 0.3)
 
 
 def snow(picture: Picture, amount: float, rng: Generator) -> Picture:
@@ -61,7 +61,7 @@ def snow(picture: Picture, amount: float, rng: Generator) -> Picture:
     falling = cv2.GaussianBlur(flakes, (0, 0), 0.3 + 0.6 * unit) / np.float32(255)
     bright = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) / np.float32(255)
     lying = np.clip((bright - 0.25) * 2, 0.1, 0.75) * amount
-    return _veil(_fade(picture, 0.7 * amount), (236, 239, 245), np.maximum(falling, lying))
+    return veil(_fade(picture, 0.7 * amount), (236, 239, 245), np.maximum(falling, lying))
 
 
 def darkness(picture: Picture, amount: float, rng: Generator) -> Picture:
@@ -81,7 +81,7 @@ def occlusion(picture: Picture, amount: float, rng: Generator) -> Picture:
     height, width = picture.shape[:2]
     grid = rng.uniform(0, 1, (96, max(1, 96 * width // height))).astype(np.float32)
     field = cv2.resize(grid, (width, height), interpolation=cv2.INTER_CUBIC)
-    return _veil(picture, (48, 52, 40), field < np.quantile(field[::3, ::3], amount / 3))
+    return veil(picture, (48, 52, 40), field < np.quantile(field[::3, ::3], amount / 3))
 
 
 EFFECTS: dict[str, Effect] = {

@@ -11,6 +11,7 @@ from zoo.errors import ModelError, first_problem
 
 FORMAT_VERSION = 1
 Task = Literal["detector", "segmenter", "weather"]
+Ranges = dict[str, tuple[float, float]]  # a convolution's name -> its lowest and highest input
 
 
 class Preprocessing(BaseModel):
@@ -48,7 +49,7 @@ class ModelConfig(BaseModel):
     classes: list[str] = Field(min_length=1)
     families: dict[str, str] = {}  # class -> the class to answer when unsure of it
     preprocessing: Preprocessing = Preprocessing()
-    input_ranges: dict[str, tuple[float, float]] = {}  # convolution -> its input's, for 8 bits
+    input_ranges: Ranges = {}  # for 8-bit arithmetic
     figures: dict[str, dict[str, float]] = {}  # data set -> measure -> value
     about: About = About()
     training: dict[str, Any] = {}  # the recipe that made it

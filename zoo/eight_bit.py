@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo.config import Ranges
 from zoo.folder import as_bytes
 
-Ranges = dict[str, tuple[float, float]]  # a convolution's name -> its lowest and highest input
 NARROWEST = 16  # channels
 
 

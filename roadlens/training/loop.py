@@ -18,8 +18,9 @@ from tqdm import tqdm
 
 from roadlens.errors import DataError
 from roadlens.training.optimizers import learning_rate, make_optimizer
-from roadlens.training.tasks import Batch, TrainingTask, device_of
-from zoo.eight_bit import Ranges, measure_ranges
+from roadlens.training.tasks import Batch, TrainingTask, device_of, part
+from zoo.config import Ranges
+from zoo.eight_bit import measure_ranges
 from zoo.folder import save_network
 
 CHECKPOINT_SECONDS = 60
@@ -65,7 +66,7 @@ def fit(task: TrainingTask, accelerator: Accelerator, workers: int = 0) -> Path:
     torch.manual_seed(run.recipe.seed)
     network = task.network()
     learner = task.learner(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    frozen = [_part(learner, name).requires_grad_(False) for name in schedule.frozen]
+    frozen = [part(learner, n, "schedule.frozen").requires_grad_(False) for n in schedule.frozen]
     wrapped, optimizer = accelerator.prepare(learner, make_optimizer(learner, schedule))
     run.folder.mkdir(parents=True, exist_ok=True)
     checkpoint = Checkpoint(task, learner, optimizer)
@@ -82,8 +83,8 @@ def fit(task: TrainingTask, accelerator: Accelerator, workers: int = 0) -> Path:
     for batch in bar:
         torch.manual_seed(run.recipe.seed * 1_000_003 + progress.step)
         wrapped.train()
-        for part in frozen:
-            part.eval()
+        for module in frozen:
+            module.eval()
         for group in optimizer.param_groups:
             group["lr"] = group["share"] * learning_rate(schedule, progress.step, steps, per_epoch)
         loss = task.loss(wrapped, send_to_device(batch, accelerator.device))
@@ -120,13 +121,6 @@ def _input_ranges(task: TrainingTask, network: nn.Module, learner: nn.Module) ->
 
     spared = tuple(task.run.recipe.in_floats)
     return {k: v for k, v in measure_ranges(network, run).items() if not k.startswith(spared)}
-
-
-def _part(network: nn.Module, name: str) -> nn.Module:
-    try:
-        return network.get_submodule(name)
-    except AttributeError:
-        raise DataError(f"schedule.frozen names {name!r}, which the network lacks.") from None
 
 
 def _validate(task: TrainingTask, learner: nn.Module, progress: Progress) -> str:

@@ -95,6 +95,6 @@ def spoil(picture: Picture, sign: float, rng: Generator) -> Picture:
     blotch = sign * log_uniform(rng, 0.08, 0.45)
     grid = rng.standard_normal([int(side / blotch) + 2 for side in picture.shape[:2]], np.float32)
     field = cv2.resize(grid, picture.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-    cover = ((field - rng.uniform(0.6, 1.5)) * rng.uniform(3, 10)).clip(0, 1)[:, :, None]
+    cover = ((field - rng.uniform(0.6, 1.5)) * rng.uniform(3, 10)).clip(0, 1)
     colour = log_uniform(rng, 25, 240) * np.exp(rng.normal(0, 0.12, 3))
-    return (picture + (colour.clip(0, 255) - picture) * cover).astype(np.uint8)
+    return effects.veil(picture, colour.clip(0, 255), cover)

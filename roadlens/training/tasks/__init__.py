@@ -8,6 +8,7 @@ import timm
 from numpy.random import Generator
 from torch import Tensor, nn
 
+from roadlens.errors import DataError
 from roadlens.training.recipe import Recipe
 from zoo import architectures
 from zoo.config import ModelConfig, Task
@@ -89,3 +90,11 @@ class TrainingTask(ABC):
 
 def device_of(network: nn.Module) -> str:
     return str(next(network.parameters()).device)
+
+
+def part(network: nn.Module, name: str, key: str) -> nn.Module:
+    """The module that a recipe names under `key`."""
+    try:
+        return network.get_submodule(name)
+    except AttributeError:
+        raise DataError(f"{key} names {name!r}, which the network lacks.") from None

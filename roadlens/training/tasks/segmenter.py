@@ -1,7 +1,9 @@
 """Training a segmenter on masks, and on a teacher's masks for pictures that have none."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -14,17 +16,19 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from modeling.blocks import resize_like
-from roadlens.media.photo import Picture, read_photo
+from roadlens.errors import DataError
+from roadlens.media.photo import read_photo
 from roadlens.training.data import augment
 from roadlens.training.data.files import Pick, pick
 from roadlens.training.data.masks import IGNORE, MaskedPicture, read_masks
 from roadlens.training.data.outlines import OutlinedPicture, read_outlines
-from roadlens.training.data.road_scenes import SCENES
+from roadlens.training.data.road_scenes import SCENES, Scene
+from roadlens.training.hints import Hinted, hint_loss, with_places
 from roadlens.training.recipe import Strict, checked
-from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
+from roadlens.training.tasks import Batch, Run, TrainingTask, device_of, part
+from roadlens.training.teaching import Teacher, agreed_mask, taught_mask
 from zoo import ops
 
-SURE = 0.75  # where the teacher is less sure than this, the pixel is ignored
 STORED_SIDE = 360
 
 
@@ -34,6 +38,7 @@ class Settings(Strict):
     weights: dict[str, float] = {}  # source -> how often its pictures are drawn
     coarse: list[str] = []  # sources whose masks count only where the teacher agrees
     teacher: str | None = None
+    hints: str | None = None  # the module whose input learns to predict the teacher's features
     unlabelled: list[Pick] = []
     without_road: list[Pick] = []
     outlines: str | None = None  # they replace the teacher's masks of the same pictures
@@ -53,74 +58,90 @@ def road_ious(results: Iterable[tuple[str, Tensor, np.ndarray]], road: int = 1) 
     return {"mean IoU": float(np.mean(list(ious.values()))), **ious}
 
 
+def validation_pictures(
+    data: Path, folder: str, outlines: str | None
+) -> list[MaskedPicture | OutlinedPicture]:
+    return [*read_masks(data / folder, "val")[0][:300], *read_outlines(outlines, data, "val")]
+
+
+@dataclass(frozen=True)
+class Sample:
+    path: Path
+    weight: float
+    read: Callable[[], Scene]
+
+
+def kept(path: Path, weight: float, mask_at: Callable[[tuple[int, int]], np.ndarray]) -> Sample:
+    """A sample that stays in memory, shrunk, with the mask that `mask_at` makes for its size."""
+    picture = augment.shrink(read_photo(path), STORED_SIDE)
+    scene = picture, mask_at((picture.shape[1], picture.shape[0]))
+    return Sample(path, weight, lambda: scene)
+
+
+def resized_mask(item: MaskedPicture | OutlinedPicture, size: tuple[int, int]) -> np.ndarray:
+    return cv2.resize(item.read()[1], size, interpolation=cv2.INTER_NEAREST)
+
+
 class SegmenterTask(TrainingTask):
     def __init__(self, run: Run) -> None:
         self.settings = settings = checked(Settings, run.recipe.data, "The recipe's [data]")
+        if settings.hints and not settings.teacher:
+            raise DataError("data.hints needs a data.teacher.")
         items, classes = read_masks(run.data / settings.folder, "train")
-        held = read_masks(run.data / settings.folder, "val")[0][:300]
-        self.validation: list[MaskedPicture | OutlinedPicture] = [
-            *(item for item in held if item.source not in settings.coarse),
-            *read_outlines(settings.outlines, run.data, "val"),
-        ]
+        held = validation_pictures(run.data, settings.folder, settings.outlines)
+        self.validation = [item for item in held if item.source not in settings.coarse]
         super().__init__(run, "segmenter", classes, len(items))
         self.road = classes.index("road") if "road" in classes else 1
-        exact = [item for item in items if item.source not in settings.coarse]
-        self.samples: list[MaskedPicture | tuple[Picture, np.ndarray]] = [*exact]
-        weights = [settings.weights.get(item.source, 1.0) for item in exact]
+        self.samples = [
+            Sample(item.path, settings.weights.get(item.source, 1.0), item.read)
+            for item in items
+            if item.source not in settings.coarse
+        ]
         for path, weight in pick(run.data, settings.without_road).items():
-            picture = augment.shrink(read_photo(path), STORED_SIDE)
-            self.samples.append((picture, np.zeros(picture.shape[:2], np.uint8)))
-            weights.append(weight)
+            self.samples.append(kept(path, weight, lambda size: np.zeros(size[::-1], np.uint8)))
         outlined = {item.path: item for item in read_outlines(settings.outlines, run.data, "train")}
-        for item in outlined.values():
-            picture, mask = item.read()
-            picture = augment.shrink(picture, STORED_SIDE)
-            size = picture.shape[1::-1]
-            self.samples.append((picture, cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST)))
-            weights.append(2.5 if item.road else 0.6)
+        for path, item in outlined.items():
+            self.samples.append(kept(path, 2.5 if item.road else 0.6, partial(resized_mask, item)))
         if settings.teacher:
+            teacher = Teacher(Path(run.model(settings.teacher)), run.cache)
             picked = pick(run.data, settings.unlabelled).items()
             unlabelled = {path: weight for path, weight in picked if path not in outlined}
             coarse = {item.path: item for item in items if item.source in settings.coarse}
-            self.samples += self._taught(Path(run.model(settings.teacher)), [*unlabelled], coarse)
-            weights += unlabelled.values()
-        self.chances = np.array(weights) / sum(weights)
+            self.samples += self._taught(teacher, unlabelled, coarse)
+            if settings.hints:
+                self.hints = teacher.hints([sample.path for sample in self.samples])
+        weights = np.array([sample.weight for sample in self.samples])
+        self.chances = weights / weights.sum()
 
     def _taught(
-        self, teacher: Path, paths: list[Path], coarse: dict[Path, MaskedPicture]
-    ) -> list[tuple[Picture, np.ndarray]]:
-        from roadlens.training.tasks.teacher import road_probabilities
+        self, teacher: Teacher, weights: dict[Path, float], coarse: dict[Path, MaskedPicture]
+    ) -> list[Sample]:
+        vehicles = self.settings.coarse_vehicles  # small ones show only in an enlarged picture
+        chances = teacher.road_chances([path for path in weights if path not in coarse])
+        chances |= teacher.road_chances([path for path in weights if path in coarse], 1 + vehicles)
 
-        samples = []
-        answers: dict[Path, np.ndarray] = {}  # small vehicles show only in an enlarged picture
-        for is_coarse, zoom in ((False, 1), (True, 1 + self.settings.coarse_vehicles)):
-            group = [path for path in paths if (path in coarse) == is_coarse]
-            found = road_probabilities(teacher, group, self.run.cache, zoom)
-            answers.update(zip(group, found, strict=True))
-        for path in paths:
-            picture = augment.shrink(read_photo(path), STORED_SIDE)
-            size = picture.shape[1::-1]
-            chance = cv2.resize(answers[path], size)
-            mask = np.select([chance > SURE, chance < 1 - SURE], [1, 0], IGNORE).astype(np.uint8)
+        def mask_at(path: Path, size: tuple[int, int]) -> np.ndarray:
+            chance = cv2.resize(chances[path], size)
             if path in coarse:
-                given = cv2.resize(coarse[path].read()[1], size, interpolation=cv2.INTER_NEAREST)
-                agreed = np.where(given == 1, chance > 1 - SURE, chance < SURE)
-                mask = np.where(given == IGNORE, mask, np.where(agreed, given, np.uint8(IGNORE)))
-                if self.settings.coarse_vehicles:  # holes in the teacher's road
-                    around = cv2.morphologyEx(chance, cv2.MORPH_CLOSE, np.ones((25, 25), np.uint8))
-                    mask[(around > SURE) & (chance < 0.6)] = 0
-            samples.append((picture, mask))
-        return samples
+                return agreed_mask(chance, resized_mask(coarse[path], size), vehicles)
+            return taught_mask(chance)
+
+        return [kept(path, weight, partial(mask_at, path)) for path, weight in weights.items()]
+
+    def learner(self, network: nn.Module) -> nn.Module:
+        if self.settings.hints:
+            return Hinted(network, part(network, self.settings.hints, "data.hints"))
+        return network
 
     def batch(self, rng: Generator) -> Batch:
         width, height = self.settings.crop
         size = (height, width) if rng.random() < 0.12 else (width, height)  # phones held upright
-        pictures, masks = [], []
-        for i in rng.choice(len(self.samples), self.run.recipe.schedule.batch, p=self.chances):
-            sample = self.samples[i]
-            picture, mask = sample.read() if isinstance(sample, MaskedPicture) else sample
-            picture, mask = augment.random_view(picture, mask, size, 0.35, rng)
-            picture = augment.recolour(picture, 0.8, rng)
+        pictures, masks, places = [], [], []
+        chosen = rng.choice(len(self.samples), self.run.recipe.schedule.batch, p=self.chances)
+        for i in chosen:
+            picture, mask = self.samples[i].read()
+            picture, planes = augment.random_view(picture, with_places(mask), size, 0.35, rng)
+            picture, mask = augment.recolour(picture, 0.8, rng), planes[:, :, 0]
             for name, share in self.settings.scenes.items():
                 if rng.random() < share:
                     picture, mask = SCENES[name](picture, mask, rng)
@@ -128,15 +149,22 @@ class SegmenterTask(TrainingTask):
                 picture = augment.bad_weather(picture, rng)
             pictures.append(augment.recompress(picture, rng) if rng.random() < 0.2 else picture)
             masks.append(mask[1::2, 1::2])
-        return {
-            "pictures": torch.from_numpy(np.stack(pictures)),
-            "masks": torch.from_numpy(np.stack(masks)).long(),
-        }
+            places.append(planes[1::2, 1::2, 1:])
+        arrays = {"pictures": pictures, "masks": masks}
+        if self.settings.hints:
+            arrays |= {"hints": [self.hints[i] for i in chosen], "places": places}
+        return {name: torch.from_numpy(np.stack(values)) for name, values in arrays.items()}
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
+        output = learner(ops.normalise(batch["pictures"], self.config.preprocessing))
+        if not self.settings.hints:
+            return self._mask_loss(output, batch["masks"].long())
+        logits, guess = output
+        missed = hint_loss(guess, batch["hints"], batch["places"])
+        return self._mask_loss(logits, batch["masks"].long()) + missed
+
+    def _mask_loss(self, logits: Tensor, masks: Tensor) -> Tensor:
         """Cross-entropy, plus one minus the road's soft IoU."""
-        masks = batch["masks"]
-        logits = learner(ops.normalise(batch["pictures"], self.config.preprocessing))
         logits = resize_like(logits.contiguous(), masks)
         counted, real = masks != IGNORE, masks == self.road
         entropy = F.cross_entropy(logits, masks, ignore_index=IGNORE, reduction="sum")
@@ -147,11 +175,12 @@ class SegmenterTask(TrainingTask):
 
     def validate(self, learner: nn.Module) -> dict[str, float]:
         preprocessing = self.config.preprocessing
+        network = learner.network if isinstance(learner, Hinted) else learner
 
         def result(item: MaskedPicture | OutlinedPicture) -> tuple[str, Tensor, np.ndarray]:
             picture, mask = item.read()
             size = preprocessing.input_size(picture.shape[1], picture.shape[0])
             x = ops.resize(torch.from_numpy(picture)[None], *size).to(device_of(learner))
-            return item.source, learner(ops.normalise(x, preprocessing)), mask
+            return item.source, network(ops.normalise(x, preprocessing)), mask
 
         return road_ious(map(result, self.validation), self.road)

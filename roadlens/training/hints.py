@@ -1,0 +1,43 @@
+"""A second lesson for a segmenter: to predict its teacher's features of the unspoilt picture.
+
+A road mask says nothing of what the rest is. The features tell a kerb from a wall and a car from
+its shadow, and stay the same when the student's copy is dark, wet or foggy.
+"""
+
+import numpy as np
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+HINT_CHANNELS = 64
+
+
+class Hinted(nn.Module):
+    """A network's logits, and a guess at the hints from what its module `at` is given."""
+
+    def __init__(self, network: nn.Module, at: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+        channels = next(m for m in at.modules() if isinstance(m, nn.Conv2d)).in_channels
+        self.guess = nn.Conv2d(channels, HINT_CHANNELS, 1)
+        nn.init.zeros_(self.guess.weight)
+        self.listen = at.register_forward_pre_hook
+
+    def forward(self, picture: Tensor) -> tuple[Tensor, Tensor]:
+        given: list[Tensor] = []
+        with self.listen(lambda _, inputs: given.extend(inputs)):
+            return self.network(picture), self.guess(given[0])
+
+
+def with_places(mask: np.ndarray) -> np.ndarray:
+    """The mask with two more planes, that say where each pixel was once it has been moved."""
+    across, down = (np.linspace(0, 255, side).astype(np.uint8) for side in mask.shape[::-1])
+    return np.dstack([mask, *np.meshgrid(across, down)])
+
+
+def hint_loss(guess: Tensor, hints: Tensor, places: Tensor) -> Tensor:
+    """The share of the hints' variance that is missed. `places` is N x H x W x 2, from 0 to 255."""
+    grid = F.interpolate(places.permute(0, 3, 1, 2) / 127.5 - 1, guess.shape[2:], mode="area")
+    wanted = F.grid_sample(
+        hints.permute(0, 3, 1, 2), grid.permute(0, 2, 3, 1), "bilinear", "border", False
+    )
+    return (guess - wanted).square().sum(1).mean()
