@@ -1,6 +1,7 @@
 """The main job for one file: analyse it, and save its pictures and its record."""
 
-from collections.abc import Generator
+import math
+from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,7 @@ class ClipJob:
         self.path, self.folder, self.source = path, folder, source or str(path)
         self.panel, self.max_seconds, self.language = panel or heatmaps, max_seconds, language
         self.analysis = ClipAnalysis(lens, heatmaps)
-        self.duration: float | None = None  # by the header, which may not say
+        self.done = 0.0  # a share of the header's duration; it stays 0 if the header has none
         self.record: Record = {}
 
     def _painter(self, scene: Scene) -> Painter:
@@ -83,8 +84,7 @@ class ClipJob:
         from roadlens.media.video import Clip
 
         with Clip(self.path, self.max_seconds) as clip, outputs(self.folder, self.source) as files:
-            self.duration = clip.duration
-            painter, richest = None, None
+            painter, richest, duration = None, None, clip.duration or math.inf
             with (
                 Encoder(files.file("video"), clip.rate, clip) as encoder,
                 closing(ahead(self.analysis.scenes(clip, self.source), clip.queued)) as scenes,
@@ -94,7 +94,9 @@ class ClipJob:
                     drawn = painter.panel(scene) if self.panel else painter.overlay(scene)
                     encoder.write(drawn, scene.time or 0)
                     richest = max(richest or scene, scene, key=_richness)
+                    self.done = min((scene.time or 0) / duration, 1)
                     yield scene, drawn
+                    del scene, drawn  # 50 MB at 4K, while the next is drawn
                 assert richest and clip.duration
                 encoder.finish(clip.duration)
             _save_pictures(richest, files, self.language)
@@ -106,9 +108,11 @@ class ClipJob:
                 record["warning"] = word("cut-off")
             self.record = files.finish(record)
 
-    def run(self) -> Record:
-        for _ in self.steps():
-            pass
+    def run(self, progress: Callable[[float], object] = lambda _: None) -> Record:
+        """`progress` is told the share that is done."""
+        for step in self.steps():
+            del step
+            progress(self.done)
         return self.record
 
 

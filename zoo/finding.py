@@ -10,7 +10,7 @@ from modeling.signs_fast import finder_boxes
 from zoo import ops
 
 Look = Callable[[Tensor], Tensor]  # pictures -> the finder's cells, through `with_peaks`
-TILE = 2048
+TILE = 1440  # as many pixels as a 1080p frame
 OVERLAP = 160  # more than the largest sign that the finder knows
 SHRINK = 4
 

@@ -45,9 +45,7 @@ def _with_progress(job: "ClipJob") -> dict[str, Any]:
     shape = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
     name = console.printable(job.path.name)
     with tqdm(desc=name, total=1, bar_format=shape, disable=None, leave=False) as bar:
-        for scene, _ in job.steps():
-            bar.update(min((scene.time or 0) / (job.duration or float("inf")), 1) - bar.n)
-    return job.record
+        return job.run(lambda share: bar.update(share - bar.n))
 
 
 def _summary(record: dict[str, Any]) -> str:

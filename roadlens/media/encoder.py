@@ -11,7 +11,7 @@ import cv2
 from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 
 from roadlens.media.photo import Picture
-from roadlens.media.video import Clip, open_container
+from roadlens.media.video import Clip, codec_threads, open_container
 
 TICK = Fraction(1, 90_000)
 X264 = {"preset": "ultrafast", "crf": "23"}
@@ -72,7 +72,7 @@ class Encoder:
         codec.max_b_frames = (
             0  # so that packets come out in order, each knowing the next one's time
         )
-        codec.thread_count = 1 if picture.size < 7e6 else 0
+        codec.thread_count = 1 if picture.size < 7e6 else codec_threads()
         if self._clip:
             self._sound = _sound(self._clip)
             self._next_sound = next(self._sound, None)

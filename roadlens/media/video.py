@@ -12,12 +12,18 @@ from av.video.reformatter import Colorspace, ColorTrc, VideoReformatter
 
 from roadlens.errors import MediaError
 from roadlens.media.photo import Picture, check_file
+from zoo.machine import usable_cores
 
 # Only containers that hold their own media: a playlist or concat script would open other files.
 CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,h264,hevc"
 MAX_SIDE = 8192
 HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 UNSPECIFIED = 2
+
+
+def codec_threads() -> int:
+    """FFmpeg alone would count the host's cores, and each of its threads holds frames."""
+    return min(max(1, usable_cores() // 2), 8)
 
 
 def open_container(path: Path) -> InputContainer:
@@ -64,7 +70,7 @@ class Clip:
             raise MediaError(
                 self.path.name, f"its frames are over the limit of {MAX_SIDE} px a side"
             )
-        stream.thread_type = "AUTO"
+        stream.thread_type, stream.thread_count = "AUTO", codec_threads()
         self.queued = 1 if stream.width * stream.height > 3e6 else 2  # frames between two stages
         self.rate = stream.average_rate or stream.guessed_rate or 25
         self.duration: float | None = None

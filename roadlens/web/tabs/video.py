@@ -12,7 +12,6 @@ from roadlens.errors import RoadLensError
 from roadlens.examples.offer import offered_clip
 from roadlens.jobs import ClipJob
 from roadlens.media.photo import Picture
-from roadlens.results import Scene
 from roadlens.web import markup
 from roadlens.web.page import Page, html, known_language, lane
 
@@ -41,10 +40,9 @@ def _signs(job: ClipJob) -> str:
     return markup.sign_list(cards, len(tracks))
 
 
-def _progress(job: ClipJob, scene: Scene, drawn: Picture, seconds: float) -> str:
+def _progress(job: ClipJob, drawn: Picture, seconds: float) -> str:
     title, bar = f"{job.analysis.frames} {markup.say('frames-done')}", "<progress></progress>"
-    if job.duration and scene.time:
-        done = min(scene.time / job.duration, 1)
+    if done := job.done:
         title = f"{done:.0%} · {seconds * (1 - done) / done:.0f} {markup.say('seconds-left')}"
         bar = f'<progress value="{done}"></progress>'
     preview = resized(drawn, (640, max(1, 640 * drawn.shape[0] // drawn.shape[1])))
@@ -85,10 +83,10 @@ def build(page: Page, tab: gr.Tab) -> None:
             job = clip_job(page, file, models, layout == "panel", known_language(language))
             started, shown = None, 0.0
             with page.storage.holding(job.path, job.folder), closing(job.steps()) as steps:
-                for scene, drawn in steps:
+                for _, drawn in steps:
                     started = started or monotonic()
                     if monotonic() - shown > PREVIEW_SECONDS:
-                        yield _progress(job, scene, drawn, monotonic() - started)
+                        yield _progress(job, drawn, monotonic() - started)
                         shown = monotonic()
             yield _result(page, job)
         except RoadLensError as error:
