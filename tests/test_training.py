@@ -10,6 +10,7 @@ from helpers import run
 from PIL import Image
 
 from roadlens import Lens
+from roadlens.errors import DataError
 from roadlens.examples.drawn import draw_scene
 from roadlens.training.optimizers import learning_rate, orthogonalise
 from roadlens.training.recipe import Schedule, load_recipe
@@ -84,6 +85,15 @@ def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, monkeypa
     resumed = train(recipe, data / "boxes", tmp_path / "broken")
     assert len(calls) == 5 + 3 and (resumed.parent / "curves.png").exists()
     assert (resumed / WEIGHTS).read_bytes() == (whole / WEIGHTS).read_bytes()
+
+
+def test_a_run_is_not_resumed_with_a_recipe_that_trains_other_parts(data, tmp_path):
+    path, stored = str(data / "finder.toml"), tmp_path / "finder/checkpoint.pt"
+    train(load_recipe(path), data / "boxes", tmp_path)
+    before = stored.read_bytes()
+    with pytest.raises(DataError, match="resume it with that recipe"):
+        train(load_recipe(path, ['schedule.frozen=["fine"]']), data / "boxes", tmp_path)
+    assert stored.read_bytes() == before
 
 
 def test_two_processes_train_one_model(data, tmp_path):

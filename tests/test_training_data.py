@@ -1,14 +1,15 @@
-import csv
-
 import numpy as np
 import pytest
 from PIL import Image
 
 from roadlens.training.data import augment
+from roadlens.training.data.boxes import BoxedPicture
 from roadlens.training.data.masks import IGNORE
+from roadlens.training.data.more_signs import with_more_signs
 from roadlens.training.data.outlines import read_outlines
 from roadlens.training.data.road_scenes import SCENES
-from roadlens.training.recipe import RECIPES
+from roadlens.training.data.sign_bank import EVERY_SIGN
+from roadlens.training.recipe import label_rows
 
 
 @pytest.fixture
@@ -35,8 +36,7 @@ def test_an_outline_is_road_inside_and_ignored_along_its_line(tmp_path):
 
 
 def test_no_outline_is_of_a_picture_that_road_training_must_not_see():
-    with (RECIPES / "road-outlines.csv").open() as file:
-        paths = [row["path"] for row in csv.DictReader(file)]
+    paths = [row["path"] for row in label_rows("road-outlines.csv")]
     assert paths and not [p for p in paths if "/test/" in p or "sg-lta" in p or "idd-rtk" in p]
 
 
@@ -68,3 +68,20 @@ def test_spoiling_changes_crops_of_any_size_but_not_their_shape(side):
     spoilt = [augment.spoil(crop, side / 1.25, rng) for _ in range(12)]
     assert all(s.shape == crop.shape and s.dtype == np.uint8 for s in spoilt)
     assert sum((s != crop).any() for s in spoilt) >= 6
+
+
+def test_more_signs_join_the_public_labels(tmp_path):
+    (tmp_path / "more.csv").write_text(
+        "path,x1,y1,x2,y2,code\na.jpg,5,6,25,26,ip\nb.jpg,1,2,3,4,?\n"
+    )
+    scene = BoxedPicture(tmp_path / "a.jpg", np.array([[50, 50, 70, 70]], np.float32), ("ps",))
+    empty = BoxedPicture(tmp_path / "c.jpg", np.zeros((0, 4)), ())
+    a, c = with_more_signs([scene, empty], str(tmp_path / "more.csv"), tmp_path)
+    assert a.labels == ("ps", "ip") and a.boxes.tolist() == [[50, 50, 70, 70], [5, 6, 25, 26]]
+    assert c.labels == () and c.boxes.shape == (0, 4)
+
+
+def test_the_shipped_sign_labels_are_classes_in_training_pictures():
+    rows = label_rows("sign-labels.csv")
+    assert rows and all("/train/" in row["path"] for row in rows)
+    assert {row["code"] for row in rows} <= {*EVERY_SIGN, "?"}

@@ -168,6 +168,12 @@ class Checkpoint:
                 f"{self.path} is from a run with other classes or another network: "
                 "choose another --out, or delete it."
             )
-        self.learner.load_state_dict(state["weights"])
-        self.optimizer.load_state_dict(state["optimizer"])
+        try:
+            self.learner.load_state_dict(state["weights"])
+            self.optimizer.load_state_dict(state["optimizer"])
+        except (RuntimeError, ValueError):
+            raise DataError(
+                f"{self.path} is from a recipe that trained other parts: "
+                "resume it with that recipe, or choose another --out."
+            ) from None
         return Progress(**state["progress"])

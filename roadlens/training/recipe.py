@@ -1,5 +1,6 @@
 """A recipe: everything that decides a training run, as one TOML file."""
 
+import csv
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -59,6 +60,14 @@ def checked(kind: type[Table], table: dict[str, Any], where: str) -> Table:
         return kind.model_validate(table)
     except ValidationError as error:
         raise DataError(f"{where} has a bad value at {first_problem(error)}.") from None
+
+
+def label_rows(name: str | None) -> list[dict[str, str]]:
+    """The rows of a CSV that a recipe names: one beside the shipped recipes, or a full path."""
+    if not name:
+        return []
+    with (RECIPES / name).open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
 
 
 def recipe_names() -> list[str]:

@@ -4,7 +4,6 @@ A row of the CSV has a `path` and a `road`: polygons of `x y x y ...` in percent
 sides, parted by semicolons. It is empty for a picture without a road.
 """
 
-import csv
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import numpy as np
 from roadlens.media.photo import Picture, read_photo
 from roadlens.training.data.files import split_of
 from roadlens.training.data.masks import IGNORE
-from roadlens.training.recipe import RECIPES
+from roadlens.training.recipe import label_rows
 
 GRID = 400
 ROUGHNESS = 11  # of the grid: an outline is only this exact, so its line is ignored
@@ -38,9 +37,5 @@ class OutlinedPicture:
 
 
 def read_outlines(name: str | None, data: Path, split: str) -> list[OutlinedPicture]:
-    """A split of a CSV that is beside the shipped recipes."""
-    if not name:
-        return []
-    with (RECIPES / name).open(encoding="utf-8") as file:
-        items = [OutlinedPicture(data / row["path"], row["road"]) for row in csv.DictReader(file)]
+    items = [OutlinedPicture(data / row["path"], row["road"]) for row in label_rows(name)]
     return [item for item in items if split_of(item.path, data) == split]

@@ -18,6 +18,7 @@ from roadlens.training.data.boxes import BoxedPicture, read_boxes
 from roadlens.training.data.cutouts import Cutout, shape_of
 from roadlens.training.data.drawn_signs import SignPainter
 from roadlens.training.data.files import Pick, files_in, held_out, pick, split_of, unpacked
+from roadlens.training.data.more_signs import with_more_signs
 from roadlens.training.recipe import Strict
 
 MIRRORS = {"i5": "i6", "i10": "i12", "i14": "i15", "p19": "p23", "p21": "p28", "w10": "w11"}
@@ -38,7 +39,7 @@ EVERY_SIGN += [kind + number for kind, numbers in NUMBERS.items() for number in 
 WORLDWIDE = {"ps": 10, "pg": 6, "pne": 6, "pn": 4, "pnl": 4, "ip": 6, "po": 8, "wo": 6, "io": 4}
 
 load = lru_cache(maxsize=400)(read_photo)  # scenes, which are large
-load_small = lru_cache(maxsize=8000)(read_photo)
+_load_small = lru_cache(maxsize=8000)(read_photo)
 
 
 class Crops(Strict):
@@ -54,6 +55,7 @@ class BankSettings(Strict):
     scenes: list[str] = ["."]
     crops: list[Crops] = []
     backgrounds: list[Pick] = []
+    more_signs: str | None = None  # a CSV of those that the scenes and backgrounds hold unlabelled
     templates: str | None = None
     fonts: list[str] = []
     drawn: float = 0.0  # the share of pasted signs that are drawn
@@ -80,8 +82,13 @@ class SignBank:
         self._within = {code: np.cumsum([w for _, w in found]) for code, found in real.items()}
         self._real_odds = np.cumsum([odds[-1] ** 0.6 for odds in self._within.values()])
         self._real_codes = list(self.real)
-        backgrounds = pick(data, settings.backgrounds)
-        self.backgrounds = list(backgrounds)
+        bare = (
+            BoxedPicture(path, np.zeros((0, 4)), ()) for path in pick(data, settings.backgrounds)
+        )
+        self.backgrounds = with_more_signs(bare, settings.more_signs, data)
+        self.scenes = with_more_signs(self.scenes, settings.more_signs, data)
+        self.labelled = self.scenes + [picture for picture in self.backgrounds if picture.labels]
+        self._large = {scene.path for scene in self.scenes}
         self.painter = None
         if settings.templates:
             self.painter = SignPainter(data / settings.templates, settings.fonts)
@@ -138,18 +145,16 @@ class SignBank:
             return replace(cutout, picture=cutout.picture[:, ::-1].copy(), code=MIRRORS[code])
         return cutout
 
-    def scene(self, rng: Generator) -> tuple[Picture, BoxedPicture]:
-        scene = self.scenes[rng.integers(len(self.scenes))]
-        return load(scene.path), scene
+    def pixels(self, picture: BoxedPicture) -> Picture:
+        return (load if picture.path in self._large else _load_small)(picture.path)
 
-    def background(self, rng: Generator) -> tuple[Picture, BoxedPicture | None]:
-        if self.backgrounds and rng.random() < 0.5:
-            return load_small(self.backgrounds[rng.integers(len(self.backgrounds))]), None
-        return self.scene(rng)
+    def background(self, rng: Generator) -> BoxedPicture:
+        among = self.backgrounds if self.backgrounds and rng.random() < 0.5 else self.scenes
+        return among[rng.integers(len(among))]
 
     def patch(self, width: int, height: int, rng: Generator) -> Picture:
         """A piece of some background, at this size."""
-        picture = self.background(rng)[0]
+        picture = self.pixels(self.background(rng))
         side = min(int(max(width, height) * rng.uniform(0.8, 2)) + 1, *picture.shape[:2])
         y = int((picture.shape[0] - side) * rng.uniform(0, 0.7))
         x = rng.integers(picture.shape[1] - side + 1)

@@ -79,11 +79,12 @@ def degrade(picture: Picture, harshness: float, rng: Generator) -> Picture:
 def scene_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> Window:
     """A window of a background: around one of its own signs a third of the time."""
     around = rng.random() < 0.3
-    picture, scene = bank.scene(rng) if around else bank.background(rng)
+    scene = bank.labelled[rng.integers(len(bank.labelled))] if around else bank.background(rng)
+    picture = bank.pixels(scene)
     size = np.array(picture.shape[1::-1])
     scale = augment.log_uniform(rng, 0.5 if settings.harshness < 1 else 0.28, 1.4)
     centre = size * rng.uniform((0, 0.1), (1, 0.8))
-    if scene and around and scene.labels:
+    if around and scene.labels:
         box = scene.boxes[rng.integers(len(scene.boxes))]
         scale = np.clip(augment.log_uniform(rng, *settings.sizes) / (box[3] - box[1]), 0.3, 2)
         centre = (box[:2] + box[2:]) / 2 + rng.uniform(-0.35, 0.35, 2) * settings.side / scale
@@ -91,7 +92,7 @@ def scene_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> Wi
 
 
 def _cut_window(
-    picture: Picture, scene: BoxedPicture | None, centre: np.ndarray, scale: float, side: int
+    picture: Picture, scene: BoxedPicture, centre: np.ndarray, scale: float, side: int
 ) -> Window:
     size = np.array(picture.shape[1::-1])
     span = np.minimum(round(side / scale), size.min())
@@ -99,7 +100,7 @@ def _cut_window(
     part = picture[corner[1] : corner[1] + span, corner[0] : corner[0] + span]
     smooth = cv2.INTER_AREA if span > 1.4 * side else cv2.INTER_LINEAR
     window = Window(np.asarray(cv2.resize(part, (side, side), interpolation=smooth)))
-    for box, code in zip(scene.boxes, scene.labels, strict=True) if scene else ():
+    for box, code in zip(scene.boxes, scene.labels, strict=True):
         box = (box - np.tile(corner, 2)) * side / span
         if (box[2:] > 0).all() and (box[:2] < side).all():
             window.boxes.append(box)

@@ -16,7 +16,7 @@ from roadlens.media.photo import Picture
 from roadlens.signs import family
 from roadlens.training.data import augment
 from roadlens.training.data.cutouts import Cutout, paste, random_pose
-from roadlens.training.data.sign_bank import BankSettings, SignBank, load, load_small
+from roadlens.training.data.sign_bank import BankSettings, SignBank, load
 from roadlens.training.data.windows import degrade, lit, mount
 from roadlens.training.recipe import checked
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
@@ -28,6 +28,7 @@ from zoo.sources import locate
 
 Sample = tuple[Picture, int, np.ndarray]  # crop, label, box as fractions of the crop
 NO_BOX = np.zeros(4)
+REVIEWED_SIDE = 12  # px; from this size up, `more_signs` is taken to list every sign
 
 
 class Settings(BankSettings):
@@ -44,9 +45,7 @@ class Spot:
     surround: Picture
     box: np.ndarray
     label: int
-    doubtful: bool = (
-        False  # a false alarm by the labels, in a picture whose labels may be incomplete
-    )
+    doubtful: bool = False  # a false alarm by labels that may be incomplete
 
 
 def spot(picture: Picture, box: np.ndarray, label: int, doubtful: bool = False) -> Spot:
@@ -86,12 +85,12 @@ class ReaderTask(TrainingTask):
         self.config.families = {c: f for c, f in families.items() if f in bank.classes}
         self.nothing = len(bank.classes)
         self.signs = [
-            spot(load(scene.path), box, bank.label(code))
-            for scene in bank.scenes
+            spot(bank.pixels(scene), box, bank.label(code))
+            for scene in bank.labelled
             for box, code in zip(scene.boxes, scene.labels, strict=True)
             if bank.label(code) >= 0
         ]
-        self.alarms, self.alarm_odds = self._false_alarms(self.network().get_submodule("finder"))
+        self.alarms, self.alarm_odds = self._false_alarms(self.network())
 
     def network(self) -> nn.Module:
         network = super().network()
@@ -104,19 +103,38 @@ class ReaderTask(TrainingTask):
         return network.get_submodule("reader")
 
     @torch.no_grad()
-    def _false_alarms(self, finder: nn.Module) -> tuple[list[Spot], np.ndarray]:
-        look = looker(finder.eval().to(memory_format=torch.channels_last), self)  # type: ignore[call-overload]
-        pictures = [(load, scene.path, scene.boxes) for scene in self.bank.scenes]
-        pictures += [(load_small, p, np.zeros((0, 4), np.float32)) for p in self.bank.backgrounds]
-        alarms, odds = [], []
-        for read, path, truth in tqdm(pictures, "false alarms", mininterval=2):
-            picture = read(path)
+    def _false_alarms(self, network: nn.Module) -> tuple[list[Spot], np.ndarray]:
+        """Those that the finder is surest of are drawn most, and those that fool the reader too."""
+        network.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        look, bank = looker(network.get_submodule("finder"), self), self.bank
+        reviewed = REVIEWED_SIDE if self.settings.more_signs else np.inf
+        alarms, scored = [], []
+        for scene in tqdm(bank.scenes + bank.backgrounds, "false alarms", mininterval=2):
+            picture, truth = bank.pixels(scene), scene.boxes
             boxes, scores = find(torch.from_numpy(picture)[None], look, 0.2, most=60)[0]
             overlap = F.pad(box_iou(boxes, torch.from_numpy(truth)), (0, 1)).amax(1)
             for box, score in zip(boxes[overlap < 0.2], scores[overlap < 0.2], strict=True):
-                alarms.append(spot(picture, box.numpy(), self.nothing, doubtful=score > 0.35))
-                odds.append(min(float(score), 0.55) ** 3)
+                doubtful = score > 0.35 and (box[2:] - box[:2]).max() < reviewed
+                alarms.append(spot(picture, box.numpy(), self.nothing, bool(doubtful)))
+                scored.append(min(float(score), 0.55))
+        odds = np.array(scored) ** 3
+        if self.settings.more_signs and self.run.recipe.start and alarms:
+            odds += np.array(scored) * self._believed(network.get_submodule("reader"), alarms) ** 2
         return alarms, np.cumsum(odds)
+
+    def _believed(self, reader: nn.Module, places: list[Spot]) -> np.ndarray:
+        """How likely the reader finds it that each is a sign."""
+        windows = ops.crop_windows(torch.tensor(np.stack([p.box for p in places]))).int().tolist()
+        crops = [
+            ops.cut(torch.from_numpy(p.surround), w) for p, w in zip(places, windows, strict=True)
+        ]
+        return 1 - self._logits(reader, crops).softmax(1)[:, -1].numpy()
+
+    def _logits(self, reader: nn.Module, crops: list[Tensor]) -> Tensor:
+        parts = torch.stack(crops).to(device_of(reader)).split(128)
+        return torch.cat(
+            [reader(ops.normalise(x, self.config.preprocessing))[0].cpu() for x in parts]
+        )
 
     def _from_spot(self, place: Spot, rng: Generator) -> Sample:
         window = jittered_window(place.box, rng)
@@ -178,7 +196,7 @@ class ReaderTask(TrainingTask):
             crops.append(ops.resize(torch.from_numpy(picture)[None], CROP, CROP)[0])
             labels.append(label)
             boxes.append(box)
-            doubts.append(bool(doubtful))
+            doubts.append(doubtful)
         return {
             "crops": torch.stack(crops),
             "labels": torch.tensor(labels),
@@ -206,9 +224,7 @@ class ReaderTask(TrainingTask):
             held += [(ops.cut(frame, w), c) for w, c in zip(windows, scene.labels, strict=True)]
         if not held:
             return {"accuracy": 0.0}
-        crops = torch.stack([crop for crop, _ in held]).to(device_of(learner))
-        parts = [ops.normalise(part, self.config.preprocessing) for part in crops.split(128)]
-        answers = torch.cat([learner(part)[0].argmax(1).cpu() for part in parts])
+        answers = self._logits(learner, [crop for crop, _ in held]).argmax(1)
         right = answers == torch.tensor([bank.label(code) for _, code in held])
         return {"accuracy": float(right.float().mean())}
 

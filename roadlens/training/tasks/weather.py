@@ -1,6 +1,5 @@
 """Training RSFN or a baseline, then calibrating it and fitting its outdoor gate."""
 
-import csv
 import hashlib
 from dataclasses import dataclass
 from functools import partial
@@ -22,7 +21,7 @@ from roadlens.media.photo import Picture, read_photo
 from roadlens.training.data import augment
 from roadlens.training.data.classes import LabelledPicture, read_classes
 from roadlens.training.data.files import cached, files_in, held_out
-from roadlens.training.recipe import RECIPES, Strict, checked
+from roadlens.training.recipe import Strict, checked, label_rows
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from zoo import loader, ops
 from zoo.weather import weather_inputs
@@ -58,12 +57,8 @@ class WeatherTask(TrainingTask):
         val += [i for i in train if i.view in settings.held_out_views and held_out(i.group, 0.2)]
         val += [i for i in train if settings.left_out and i.source.startswith(settings.left_out)]
         train = sorted(set(train) - set(val), key=lambda item: item.path)
-        if settings.more_labels:
-            with (RECIPES / settings.more_labels).open(encoding="utf-8") as file:
-                rows = csv.DictReader(file)
-                train += [
-                    LabelledPicture(run.data / r["path"], r["label"], view="dashcam") for r in rows
-                ]
+        for row in label_rows(settings.more_labels):
+            train.append(LabelledPicture(run.data / row["path"], row["label"], view="dashcam"))
         found = {item.label for item in train}
         if strangers := [item for item in val if item.label not in found]:
             raise DataError(f"{strangers[0].path} is of a class that has no training pictures.")
