@@ -23,6 +23,7 @@ def ahead(items: Generator[Item, None, None], depth: int = 2) -> Generator[Item,
         while (item := waiting.popleft().result()) is not _END:
             waiting.append(pool.submit(context.run, step))
             yield item
+            del item  # a large picture is not held while the next is made
     finally:
         pool.shutdown(cancel_futures=True)
         items.close()

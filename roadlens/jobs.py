@@ -36,8 +36,9 @@ def _save_pictures(scene: Scene, files: Outputs, language: str = "en") -> None:
     painter = Painter(display_size(scene, longest), language)
     Image.fromarray(painter.panel(scene)).save(files.file("panel"), quality=88)
     if scene.road:
-        mask = Image.fromarray(scene.road.mask.view("uint8") * 255)
-        mask.save(files.file("road_mask"), compress_level=1)
+        mask = scene.road.mask.view("uint8")
+        mask *= 255  # in place, for it is as large as the photo
+        Image.fromarray(mask).save(files.file("road_mask"), compress_level=1)
     base = painter.base(scene) if scene.heatmaps else scene.picture
     for name, heatmap in scene.heatmaps.items():
         view = Image.fromarray(painter.heat([heatmap], base))

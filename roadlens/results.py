@@ -39,11 +39,12 @@ class Road:
     def mask_at(self, width: int, height: int) -> np.ndarray:
         """The mask at any size. It is resized before it is cut, so its edges stay smooth."""
         levels = (self.margin * 32 + 127.5).round().clip(0, 255).astype(np.uint8)
-        return cv2.resize(levels, (width, height)) > 127
+        full = cv2.resize(levels, (width, height))
+        return cv2.threshold(full, 127, 1, cv2.THRESH_BINARY, full)[1].view(bool)
 
     @property
     def mask(self) -> np.ndarray:
-        """Height x width booleans, true on the road."""
+        """A new array of height x width booleans, true on the road."""
         return self.mask_at(self.width, self.height)
 
     @cached_property
