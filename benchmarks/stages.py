@@ -10,7 +10,6 @@ import numpy as np
 
 from benchmarks.interfaces import seconds
 from roadlens.background import ahead
-from roadlens.clips import Schedule
 from roadlens.drawing.views import Painter
 from roadlens.jobs import ClipJob
 from roadlens.media.encoder import Encoder
@@ -36,8 +35,9 @@ def ssim(a: Picture, b: Picture) -> float:
 
 def stage_table(lens: Lens, path: Path) -> Iterator[str]:
     held, scenes, out = frames(path), list(lens.stream(path)), Path(tempfile.mkdtemp())
-    schedule, count = Schedule(), len(held)
-    _, road, weather = np.mean([schedule.decide(picture, time) for time, picture in held], axis=0)
+    count = len(held)
+    road = len({id(scene.road) for scene in scenes}) / count
+    weather = len({id(scene.weather) for scene in scenes}) / count
     tensors = [lens.runtime.upload([picture]) for _, picture in held]
     margin, painter = (
         lens.segmenter.segment(tensors[0]),

@@ -1,8 +1,8 @@
 """Overlapping the stages of a clip. Codecs and models release the GIL, so threads are enough."""
 
 from collections import deque
-from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any, TypeVar
 
@@ -27,3 +27,14 @@ def ahead(items: Generator[Item, None, None], depth: int = 2) -> Generator[Item,
     finally:
         pool.shutdown(cancel_futures=True)
         items.close()
+
+
+def in_pairs(jobs: Iterator[Callable[[], Item]]) -> Iterator[Item]:
+    """The jobs' results in order. Each job starts while the one before it is still running."""
+    with ThreadPoolExecutor(2, "roadlens") as pool:
+        running: deque[Future[Item]] = deque()
+        for job in jobs:
+            running.append(pool.submit(job))
+            if len(running) == 2:
+                yield running.popleft().result()
+        yield from (last.result() for last in running)

@@ -1,16 +1,17 @@
 """A clip's frames through the pipeline: what is refreshed when, and what is carried over."""
 
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
+from functools import partial
+from itertools import islice, starmap
 from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
 
-from roadlens.background import ahead
+from roadlens.background import ahead, in_pairs
 from roadlens.media.photo import Picture
 from roadlens.pipeline import Lens
 from roadlens.results import Heatmap, Road, Scene, Weather
@@ -20,11 +21,13 @@ if TYPE_CHECKING:
     from roadlens.media.video import Clip
 
 ROAD_SECONDS = 0.5  # the longest that a mask is reused, in a picture that hardly changes
-ROAD_CHANGE = 2.0  # the mean change of a thumbnail, in grey levels, that calls for a new mask
+ROAD_CHANGES = 2.0, 8.0  # bounds on the change of a thumbnail, in grey levels, that renews a mask
+ROAD_DRIFT = 0.015  # one minus the IoU of a mask and the next, that the schedule aims at
 CUT_CHANGE = 14.0
 WEATHER_SECONDS = 1.0
 WEATHER_SMOOTHING = 0.35  # the share of each new reading
 SIGN_HEAT_SECONDS = 0.5
+Found = Iterator[tuple[Scene, float, bool]]  # fresh scenes, with their times and which are cuts
 
 
 class Schedule:
@@ -35,6 +38,7 @@ class Schedule:
         self._previous: np.ndarray | None = None
         self._at_road: np.ndarray = np.zeros(0)
         self._usual_change = 0.0
+        self._road_change = ROAD_CHANGES[0]
         self._road_time = self._weather_time = -math.inf
 
     def decide(self, picture: Picture, time: float) -> tuple[bool, bool, bool]:
@@ -47,12 +51,19 @@ class Schedule:
         self._previous = small
         weather = cut or time - self._weather_time >= WEATHER_SECONDS
         road = self.always or weather or time - self._road_time >= ROAD_SECONDS
-        road = road or bool(cv2.absdiff(small, self._at_road).mean() > ROAD_CHANGE)
+        road = road or bool(cv2.absdiff(small, self._at_road).mean() > self._road_change)
         if road:
             self._at_road, self._road_time = small, time
         if weather:
             self._weather_time = time
         return cut, road, weather
+
+    def compare(self, old: Road, new: Road) -> None:
+        """Keep masks for longer while they hardly move, and go back at once when they do."""
+        before, now = old.margin > 0, new.mask_at(*old.margin.shape[::-1])
+        drift = float((before ^ now).sum() / ((before | now).sum() + 1))
+        longer = min(ROAD_DRIFT / max(drift, 1e-6), 1.25)
+        self._road_change = float(np.clip(self._road_change * longer, *ROAD_CHANGES))
 
 
 class ClipAnalysis:
@@ -71,21 +82,39 @@ class ClipAnalysis:
         self._sign_heat: dict[int | None, tuple[float, np.ndarray]] = {}
 
     def scenes(self, clip: "Clip", source: str) -> Generator[Scene, None, None]:
+        paired = self.lens.runtime.overlaps and clip.queued > 1  # at 4K, memory comes first
         with closing(ahead(clip.frames(), clip.queued)) as frames:
-            for scene in self.follow(frames):
+            for scene in self.follow(frames, paired):
                 yield replace(scene, source=source)
 
-    def follow(self, frames: Iterator[tuple[float, Picture]]) -> Iterator[Scene]:
-        """Scenes for (time, picture) pairs."""
+    def follow(
+        self, frames: Iterator[tuple[float, Picture]], paired: bool = False
+    ) -> Iterator[Scene]:
+        """A scene for each (time, picture). If `paired`, the models work on two frames at once."""
+        jobs = self._jobs(frames)
+        for found in in_pairs(jobs) if paired else (job() for job in jobs):
+            yield from starmap(self._carry_over, found)
+
+    def _jobs(self, frames: Iterator[tuple[float, Picture]]) -> Iterator[Callable[[], Found]]:
         for first in frames:
             batch = [first, *islice(frames, self.lens.frames_at_once(first[1]) - 1)]
             times, pictures = zip(*batch, strict=True)
-            cuts, road, weather = zip(*map(self.schedule.decide, pictures, times), strict=True)
-            scenes = self.lens.analyze_frames(pictures, road, weather)
-            yield from map(self._carry_over, scenes, times, cuts)
+            needs = list(map(self.schedule.decide, pictures, times))
+            yield partial(self._analyze, times, pictures, needs)
+
+    def _analyze(
+        self,
+        times: Sequence[float],
+        pictures: Sequence[Picture],
+        needs: list[tuple[bool, bool, bool]],
+    ) -> Found:
+        cuts, road, weather = zip(*needs, strict=True)
+        return zip(self.lens.analyze_frames(pictures, road, weather), times, cuts, strict=True)
 
     def _carry_over(self, fresh: Scene, time: float, cut: bool) -> Scene:
         self.frames += 1
+        if self._road and fresh.road:
+            self.schedule.compare(self._road, fresh.road)
         self._road = fresh.road or self._road
         if fresh.weather:
             earlier = fresh.weather if cut else self.timeline[-1][1]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Generator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -89,18 +90,31 @@ class Lens:
         self, pictures: Sequence[Picture], road: Sequence[bool], weather: Sequence[bool]
     ) -> list[Scene]:
         frames = self.runtime.upload(pictures)
+        if not any((*road, *weather)):
+            found = zip(pictures, self._find_signs(frames), strict=True)
+            return [Scene(picture, signs, None, None) for picture, signs in found]
+        signs, around = self.runtime.side_by_side(
+            partial(self._find_signs, frames), partial(self._surroundings, frames, road, weather)
+        )
+        roads, weathers = around
+        return [Scene(p, signs[i], roads.get(i), weathers.get(i)) for i, p in enumerate(pictures)]
+
+    @torch.inference_mode()
+    def _find_signs(self, frames: Tensor) -> list[list[Sign]]:
+        if not self.detector:
+            return [[] for _ in frames]
+        classes = self.detector.config.classes
+        return [_signs(found, classes) for found in self.detector.detect(frames, self.min_score)]
+
+    def _surroundings(
+        self, frames: Tensor, road: Sequence[bool], weather: Sequence[bool]
+    ) -> tuple[dict[int, Road], dict[int, Weather]]:
         height, width = frames.shape[1:3]
-        signs: list[list[Sign]] = [[] for _ in pictures]
         roads: dict[int, Road] = {}
         weathers: dict[int, Weather] = {}
-        if self.detector:
-            classes = self.detector.config.classes
-            signs = [
-                _signs(found, classes) for found in self.detector.detect(frames, self.min_score)
-            ]
-        chosen = [i for i in range(len(pictures)) if road[i] or weather[i]]
+        chosen = [i for i in range(len(frames)) if road[i] or weather[i]]
         margins = torch.full((len(chosen), 1, 1, 1), -1.0, device=frames.device)  # no road
-        if self.segmenter and chosen:
+        if self.segmenter:
             margins = self.segmenter.segment(_some(frames, chosen))
             found = zip(chosen, margins.cpu().numpy(), strict=True)
             roads = {i: Road(margin[0], width, height) for i, margin in found}
@@ -113,7 +127,7 @@ class Lens:
                 weathers[i] = Weather(
                     dict(zip(self.weather.config.classes, row, strict=True)), outside
                 )
-        return [Scene(p, signs[i], roads.get(i), weathers.get(i)) for i, p in enumerate(pictures)]
+        return roads, weathers
 
 
 def _some(batch: Tensor, indices: list[int]) -> Tensor:

@@ -48,6 +48,17 @@ def test_a_start_from_compiled_models_does_not_import_torchvision(lens, photo):
     assert subprocess.check_output([sys.executable, "-c", program, photo], text=True) == "2\n"
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_two_jobs_run_side_by_side_in_a_fork_too():
+    program = (
+        "import os, threading; from zoo.runtime import Runtime; runtime = Runtime('cpu');"
+        "runtime.overlaps = True; meet = threading.Barrier(2, timeout=20).wait;"
+        "runtime.side_by_side(meet, meet); child = os.fork();"
+        "print(sum(runtime.side_by_side(meet, meet))); child and os.wait()"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["1"] * 2
+
+
 def test_a_batch_gives_each_frame_its_own_result(picture, monkeypatch):
     lens = Lens(device="cpu", backend="torch")
     frames = [picture, np.ascontiguousarray(picture // 2), np.zeros_like(picture)]

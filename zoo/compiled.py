@@ -59,7 +59,9 @@ def _store(model: Any, folder: Path) -> None:
 
 
 class Compiled:
-    def __init__(self, make: Callable[[], nn.Module], examples: Sequence[Tensor], key: str) -> None:
+    def __init__(
+        self, make: Callable[[], nn.Module], examples: Sequence[Tensor], key: str, threads: int
+    ) -> None:
         name = hashlib.sha256((key + _code_digest()).encode()).hexdigest()[:24]
         folder = cache_folder() / "compiled" / name
         if folder.is_dir():
@@ -69,7 +71,7 @@ class Compiled:
             _store(model, folder)
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_NUM_THREADS": usable_cores(),
+            "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,  # the decoder and the encoder share these cores
             "ENABLE_HYPER_THREADING": usable_cores() <= 4,
             "CPU_RUNTIME_CACHE_CAPACITY": 600,  # kernels for a few sizes, not for every visitor's
@@ -78,6 +80,7 @@ class Compiled:
             settings["INFERENCE_PRECISION_HINT"] = "f32"  # Arm's default, f16, can overflow
         self._request = _core().compile_model(model, "CPU", settings).create_infer_request()
         self._lock = threading.Lock()
+        self(*examples)  # OpenVINO deadlocks if a process's first two calls come at the same time
 
     def __call__(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         with self._lock:

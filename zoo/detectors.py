@@ -42,8 +42,10 @@ class FastDetector(Detector):
 
     def parts(self) -> dict[str, Part]:
         return {
-            "finder": Part(lambda net, x: (with_peaks(net(x)),), (example(96, 64),), "finder"),
-            "reader": Part(lambda net, x: net(x), (example(CROP, CROP),), "reader"),
+            "finder": Part(
+                lambda net, x: (with_peaks(net(x)),), (example(96, 64),), "finder", light=True
+            ),
+            "reader": Part(lambda net, x: net(x), (example(CROP, CROP),), "reader", light=True),
         }
 
     @cached_property

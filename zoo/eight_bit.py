@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from zoo.config import Ranges
 from zoo.folder import as_bytes
 
-NARROWEST = 16  # channels
+NARROWEST = 8  # channels
 
 
 class EightBitConv(nn.Module):

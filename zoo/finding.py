@@ -49,11 +49,13 @@ def pyramid(frames: Tensor, smallest: int) -> Iterator[tuple[Tensor, Tensor]]:
 
 def find(frames: Tensor, look: Look, least: float, most: int = 300) -> list[tuple[Tensor, Tensor]]:
     """Each frame's candidate boxes and their scores, best first, without near-copies."""
-    found = []
+    found: list[tuple[Tensor, Tensor, Tensor]] = []
     for level, factors in pyramid(frames, smallest=80):
         for x1, y1, x2, y2 in tiles(level.shape[2], level.shape[1], TILE, OVERLAP):
             cells = look(ops.pad_to(level[:, y1:y2, x1:x2], 16))
             frame, row, column = (cells[:, 0] > least).nonzero(as_tuple=True)
+            if found and not len(frame):  # as in most small copies
+                continue
             hits = cells[frame, :, row, column]
             boxes = (finder_boxes(hits, column, row) + hits.new_tensor([x1, y1, x1, y1])) * factors
             found.append((frame, boxes, hits[:, 0]))

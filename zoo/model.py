@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,7 @@ class Part:
     forward: Forward
     examples: tuple[Tensor, ...]
     submodule: str = ""
+    light: bool = False  # so quick that it gets half the cores: more would mostly wait
 
 
 def example(width: int, height: int) -> Tensor:
@@ -77,7 +79,8 @@ class Model(ABC):  # noqa: B024
             with (self.folder / WEIGHTS).open("rb") as weights:
                 digest = hashlib.file_digest(weights, "sha256").hexdigest()
             key = f"{name} {eight_bit} {shape} {digest}"
-        return self.runtime.prepare(lambda: self.module(part, eight_bit), part.examples, key)
+        make = partial(self.module, part, eight_bit)
+        return self.runtime.prepare(make, part.examples, key, part.light)
 
     @contextmanager
     def eager(self) -> Iterator[Any]:

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -13,6 +15,7 @@ from zoo.machine import is_x86, usable_cores
 
 Graph = Callable[..., tuple[Tensor, ...]]
 Result = TypeVar("Result")
+Other = TypeVar("Other")
 GPU_BATCH = 16
 
 
@@ -34,6 +37,12 @@ def choose_device(name: str | None) -> torch.device:
     return torch.device(str(name).lower())
 
 
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """One pool per process, since a fork has none of its parent's threads."""
+    return ThreadPoolExecutor(thread_name_prefix="roadlens")
+
+
 class Runtime:
     """Moves frames to the device and turns a network into something that runs fast there."""
 
@@ -47,15 +56,20 @@ class Runtime:
         if torch.get_num_threads() > usable_cores():  # PyTorch counts the host's, not the quota
             torch.set_num_threads(usable_cores())
         self.batch = 1 if self.device.type == "cpu" else GPU_BATCH
+        self.overlaps = self.compiled and usable_cores() > 1  # whether to run networks at once
 
     def prepare(
-        self, make: Callable[[], nn.Module], examples: Sequence[Tensor], key: str | None
+        self,
+        make: Callable[[], nn.Module],
+        examples: Sequence[Tensor],
+        key: str | None,
+        light: bool = False,
     ) -> Graph:
         """`make` builds a module that returns a tuple. With a `key`, the CPU compiles and caches it."""
         if self.compiled and key:
             from zoo.compiled import Compiled
 
-            return Compiled(make, examples, key)
+            return Compiled(make, examples, key, max(1, usable_cores() // (1 + light)))
         module = make().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         half = self.device.type == "cuda"
 
@@ -69,6 +83,15 @@ class Runtime:
         """Frames of one size as N x H x W x 3 bytes on the device: each frame's only upload."""
         stacked = frames[0][None] if len(frames) == 1 else np.stack(frames)
         return torch.from_numpy(stacked).to(self.device)
+
+    def side_by_side(
+        self, first: Callable[[], Result], second: Callable[[], Other]
+    ) -> tuple[Result, Other]:
+        """Both results. Two small networks at once use the cores better than each in turn."""
+        if not self.overlaps:
+            return first(), second()
+        later = _helpers(os.getpid()).submit(second)
+        return first(), later.result()
 
     def in_batches(self, work: Callable[[slice], list[Result]], count: int) -> list[Result]:
         """Run `work` over `count` items. When memory runs out, the batch halves and stays halved."""

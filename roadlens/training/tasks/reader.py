@@ -22,6 +22,7 @@ from roadlens.training.recipe import checked
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from roadlens.training.tasks.finder import looker
 from zoo import ops
+from zoo.config import Ranges, read_config
 from zoo.finding import find
 from zoo.folder import read_weights
 from zoo.sources import locate
@@ -83,6 +84,7 @@ class ReaderTask(TrainingTask):
         super().__init__(run, "detector", bank.classes, sum(map(len, bank.real.values())))
         families = {code: str(family(code)) for code in bank.classes}
         self.config.families = {c: f for c, f in families.items() if f in bank.classes}
+        self.config.input_ranges = self._finder_ranges()
         self.nothing = len(bank.classes)
         self.signs = [
             spot(bank.pixels(scene), box, bank.label(code))
@@ -91,6 +93,14 @@ class ReaderTask(TrainingTask):
             if bank.label(code) >= 0
         ]
         self.alarms, self.alarm_odds = self._false_alarms(self.network())
+
+    def _finder_ranges(self) -> Ranges:
+        """The finder does not learn here, so what was measured for its 8-bit arithmetic holds."""
+        source = self.settings.finder or self.run.recipe.start
+        ranges = read_config(locate(self.run.model(source))).input_ranges if source else {}
+        prefix = "finder." if self.settings.finder else ""
+        named = {prefix + name: span for name, span in ranges.items()}
+        return {name: span for name, span in named.items() if name.startswith("finder.")}
 
     def network(self) -> nn.Module:
         network = super().network()

@@ -1,0 +1,42 @@
+import threading
+
+import numpy as np
+import pytest
+
+from roadlens.background import in_pairs
+from roadlens.clips import ClipAnalysis, Schedule
+from roadlens.results import Road
+
+
+def refreshes(creep):
+    """How often a brightening clip gets a new mask, if the road's edge moves by `creep` rows."""
+    schedule, road, count = Schedule(), None, 0
+    for frame in range(100):
+        if schedule.decide(np.full((90, 160, 3), 2 * frame, np.uint8), frame / 25)[1]:
+            count += 1
+            rows = np.arange(100.0, dtype=np.float32)[:, None] - 50.5 - creep * (count % 2)
+            fresh = Road(np.tile(rows, 160), 160, 90)
+            schedule.compare(road or fresh, fresh)
+            road = fresh
+    return count
+
+
+def test_masks_are_kept_for_longer_only_while_they_hold():
+    assert refreshes(0) < 30 and refreshes(3) >= 48
+
+
+def test_paired_jobs_run_at_once_and_keep_their_order():
+    second_began = threading.Event()
+    jobs = [lambda: second_began.wait(20), second_began.set, lambda: "last"]
+    assert list(in_pairs(iter(jobs))) == [True, None, "last"]
+    with pytest.raises(ZeroDivisionError):
+        list(in_pairs(iter([lambda: 1 / 0])))
+
+
+def test_pairs_of_frames_give_the_signs_that_single_frames_do(lens, picture):
+    frames = [(n / 25, np.roll(picture, 6 * n, axis=1)) for n in range(5)]
+    alone, paired = (
+        [(s.time, s.signs) for s in ClipAnalysis(lens).follow(iter(frames), both)]
+        for both in (False, True)
+    )
+    assert alone == paired and all(signs for _, signs in paired)
