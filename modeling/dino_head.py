@@ -12,7 +12,7 @@ SUBPATCH = 7  # the head draws a 7 x 7 mask inside each patch
 class DinoSegmenter(nn.Module):
     """`backbone` is a transformers Dinov2Model; picture sides are multiples of 14."""
 
-    def __init__(self, backbone: nn.Module, classes: int, width: int = 384) -> None:
+    def __init__(self, backbone: nn.Module, classes: int, width: int) -> None:
         super().__init__()
         self.backbone = backbone.requires_grad_(False)
         self.head = nn.Sequential(

@@ -12,6 +12,7 @@ from roadlens.training.hints import hint_loss, with_places
 from roadlens.training.recipe import Recipe
 from roadlens.training.teaching import agreed_mask
 from roadlens.training.train import train
+from roadlens.training.weather_teaching import lessons
 from zoo import architectures
 
 
@@ -69,14 +70,15 @@ def student(**data):
 def test_a_teacher_is_trained_and_its_student_learns_the_hints(data, tmp_path, monkeypatch):
     transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
     tiny = transformers.Dinov2Config(
-        hidden_size=384, num_hidden_layers=4, num_attention_heads=2, mlp_ratio=1, image_size=56
+        hidden_size=96, num_hidden_layers=4, num_attention_heads=2, mlp_ratio=1, image_size=56
     )
     transformers.Dinov2Model(tiny).save_pretrained(tmp_path / "dinov2")
-    monkeypatch.setattr(architectures, "DINOV2", str(tmp_path / "dinov2"))
+    monkeypatch.setitem(architectures.DINOV2, "base", str(tmp_path / "dinov2"))
     teacher = Recipe(
         name="teacher",
         task="teacher",
         architecture="dinov2-head",
+        options={"size": "base"},
         preprocessing={"size": (308, 196)},
         schedule={"steps": 4, "batch": 2},
         data={"folder": ".", "labelled": [{"files": "train/images/*"}]},
@@ -99,3 +101,45 @@ def test_a_teacher_is_trained_and_its_student_learns_the_hints(data, tmp_path, m
 def test_hints_without_a_teacher_are_refused(data, tmp_path):
     with pytest.raises(DataError, match=r"needs a data\.teacher"):
         train(student(), data, tmp_path / "runs")
+
+
+def test_the_weather_teacher_doubts_a_wrong_label_and_names_unlabelled_pictures():
+    truth = np.arange(300) % 3
+    features = np.random.default_rng(0).normal(0, 1, (300, 90)) + 2 * np.tile(np.eye(3), 30)[truth]
+    labels = truth.copy()
+    labels[0], labels[250:] = 1, -1
+    chances, hints = lessons(features, labels)
+    assert (chances.argmax(1) == truth).all() and hints.var(0).sum() == pytest.approx(1)
+
+
+def test_a_weather_model_learns_from_its_teacher(tmp_path):
+    transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
+    tiny = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    config = transformers.SiglipConfig(
+        text_config=tiny | {"num_hidden_layers": 1},
+        vision_config=tiny | {"num_hidden_layers": 4, "image_size": 32},
+    )
+    transformers.SiglipModel(config).save_pretrained(tmp_path / "siglip")
+    for folder, count in (("labelled/train", 2), ("labelled/val", 1), ("more", 32)):
+        for weather in ("sunny", "snowy"):
+            (tmp_path / folder / weather).mkdir(parents=True)
+            for n in range(count):
+                scene = draw_scene(weather, [], (96 + 2 * n, 72))
+                Image.fromarray(scene).save(tmp_path / folder / weather / f"{n}.png")
+    recipe = Recipe(
+        name="student",
+        task="weather",
+        architecture="rsfn",
+        start="rsfn",
+        preprocessing={"size": (64, 64)},
+        schedule={"steps": 20, "batch": 6, "warmup": 0, "frozen": ["network.conv_1"]},
+        data={
+            "folder": "labelled",
+            "crop": 64,
+            "teacher": str(tmp_path / "siglip"),
+            "unlabelled": [{"files": "more/*/*", "weight": 5}],
+        },
+    )
+    lens = Lens(None, weather=train(recipe, tmp_path, tmp_path / "runs"))
+    for weather in ("sunny", "snowy"):
+        assert lens.analyze(tmp_path / f"labelled/val/{weather}/0.png").weather.label == weather

@@ -19,7 +19,14 @@ NETWORKS = {
     "rsfn": "modeling.rsfn:RSFN",
     "baseline": "modeling.baselines:Baseline",
 }
-DINOV2 = "facebook/dinov2-small"
+DINOV2 = {"small": "facebook/dinov2-small", "base": "facebook/dinov2-base"}
+
+
+def dinov2_name(config: ModelConfig) -> str:
+    size = config.options.get("size", "small")
+    if str(size) not in DINOV2:
+        raise ModelError(f"The size of dinov2-head is {' or '.join(DINOV2)}, not {size!r}.")
+    return DINOV2[size]
 
 
 def build(config: ModelConfig) -> nn.Module:
@@ -31,7 +38,8 @@ def build(config: ModelConfig) -> nn.Module:
         from modeling.dino_head import DinoSegmenter
         from zoo.foreign import pretrained
 
-        return DinoSegmenter(pretrained("AutoModel", DINOV2), len(config.classes))
+        backbone = pretrained("AutoModel", dinov2_name(config))
+        return DinoSegmenter(backbone, len(config.classes), backbone.config.hidden_size)
     if config.architecture not in NETWORKS:
         raise ModelError(f"This RoadLens has no architecture named {config.architecture!r}.")
     module, name = NETWORKS[config.architecture].split(":")

@@ -1,8 +1,10 @@
-"""A second lesson for a segmenter: to predict its teacher's features of the unspoilt picture.
+"""A second lesson for a student: to predict its teacher's features of the unspoilt picture.
 
-A road mask says nothing of what the rest is. The features tell a kerb from a wall and a car from
-its shadow, and stay the same when the student's copy is dark, wet or foggy.
+A road mask or a weather label says little of what a picture holds. The features tell a kerb from a
+wall and a car from its shadow, and stay the same when the student's copy is dark, wet or cropped.
 """
+
+from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
@@ -12,20 +14,24 @@ HINT_CHANNELS = 64
 
 
 class Hinted(nn.Module):
-    """A network's logits, and a guess at the hints from what its module `at` is given."""
+    """A network's output, and a guess at the hints from what its module `at` is given."""
 
     def __init__(self, network: nn.Module, at: nn.Module) -> None:
         super().__init__()
         self.network = network
-        channels = next(m for m in at.modules() if isinstance(m, nn.Conv2d)).in_channels
-        self.guess = nn.Conv2d(channels, HINT_CHANNELS, 1)
+        first = next(m for m in at.modules() if isinstance(m, nn.Conv2d | nn.Linear))
+        self.guess = (
+            nn.Linear(first.in_features, HINT_CHANNELS)
+            if isinstance(first, nn.Linear)
+            else nn.Conv2d(first.in_channels, HINT_CHANNELS, 1)
+        )
         nn.init.zeros_(self.guess.weight)
         self.listen = at.register_forward_pre_hook
 
-    def forward(self, picture: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, *inputs: Tensor) -> tuple[Any, Tensor]:
         given: list[Tensor] = []
-        with self.listen(lambda _, inputs: given.extend(inputs)):
-            return self.network(picture), self.guess(given[0])
+        with self.listen(lambda _, heard: given.extend(heard)):
+            return self.network(*inputs), self.guess(given[0])
 
 
 def with_places(mask: np.ndarray) -> np.ndarray:

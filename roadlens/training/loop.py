@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from roadlens.errors import DataError
 from roadlens.training.optimizers import learning_rate, make_optimizer
-from roadlens.training.tasks import Batch, TrainingTask, device_of, part
+from roadlens.training.tasks import Batch, TrainingTask, cpu_has_bf16, device_of, part
 from zoo.config import Ranges
 from zoo.eight_bit import measure_ranges
 from zoo.folder import save_network
@@ -51,7 +51,7 @@ def make_accelerator() -> Accelerator:
     if torch.cuda.is_available():
         precision = "bf16" if torch.cuda.is_bf16_supported() else "fp16"
     else:
-        precision = "bf16" if torch.cpu._is_avx512_bf16_supported() else "no"
+        precision = "bf16" if cpu_has_bf16() else "no"
     unused = DistributedDataParallelKwargs(find_unused_parameters=True)
     on_cpu = not (torch.cuda.is_available() or torch.backends.mps.is_available())
     return Accelerator(mixed_precision=precision, cpu=on_cpu, kwargs_handlers=[unused])

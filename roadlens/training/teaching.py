@@ -18,8 +18,9 @@ from roadlens.media.photo import read_photo
 from roadlens.training.data.files import cached
 from roadlens.training.data.masks import IGNORE
 from roadlens.training.hints import HINT_CHANNELS
-from roadlens.training.tasks import device_of
+from roadlens.training.tasks import cpu_has_bf16, device_of
 from zoo import ops
+from zoo.architectures import dinov2_name
 from zoo.config import ModelConfig, read_config
 from zoo.folder import load_network
 
@@ -31,14 +32,16 @@ def features(
 ) -> list[np.ndarray]:
     """The frozen backbone's view of each picture, computed once."""
     width, height = (side * zoom for side in config.preprocessing.input_size(1, 1))
-    folder = cache / f"dinov2-{width}x{height}"
+    folder = cache / f"{Path(dinov2_name(config)).name}-{width}x{height}"
     folder.mkdir(parents=True, exist_ok=True)
 
     @torch.no_grad()
     def compute(path: Path) -> np.ndarray:
         picture = ops.resize(torch.from_numpy(read_photo(path))[None], width, height)
         x = ops.normalise(picture.to(device_of(network)), config.preprocessing)
-        return cast(DinoSegmenter, network).features(x)[0].half().cpu().contiguous().numpy()
+        with torch.autocast("cpu", torch.bfloat16, cpu_has_bf16()):
+            found = cast(DinoSegmenter, network).features(x)
+        return found[0].half().cpu().contiguous().numpy()
 
     return [
         cached(

@@ -40,6 +40,21 @@ def _below(mask: np.ndarray, row: float, softness: float) -> np.ndarray:
     return ((rows - float(row)) / float(softness * len(mask))).clip(0, 1)
 
 
+def paved(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
+    """The ground beside the road takes its colour, so that only kerbs and texture part them."""
+    if (mask == 1).mean() < 0.05:
+        return picture, mask
+    road = np.array(cv2.mean(picture, (mask == 1).astype(np.uint8))[:3], np.float32)
+    beside = (mask != 1).astype(np.float32)
+    reach = int(rng.integers(15, 50)), int(rng.integers(7, 20))
+    usual = cv2.blur(picture * beside[:, :, None], reach)
+    usual /= cv2.blur(beside, reach)[:, :, None] + 1e-3
+    alike = picture * (road * rng.uniform(0.85, 1.2) + 8) / (usual + 8)
+    near = (6 * cv2.blur(1 - beside, (121, 41))).clip(0, 1) * beside
+    cover = near[:, :, None] * _below(mask, _horizon(mask), 0.08) * rng.uniform(0.7, 1)
+    return _bytes(picture + (alike - picture) * cover), mask
+
+
 def wet(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
     """The ground, pavements too, mirrors what stands above it."""
     height, horizon = len(picture), _horizon(mask)
@@ -120,5 +135,5 @@ def bonnet(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
 
 
 SCENES: dict[str, Callable[[Picture, np.ndarray, Generator], Scene]] = {
-    draw.__name__: draw for draw in (wet, snowy_verges, bonnet, night)
+    draw.__name__: draw for draw in (paved, wet, snowy_verges, bonnet, night)
 }

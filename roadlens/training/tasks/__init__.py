@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import timm
+import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
@@ -86,6 +87,10 @@ class TrainingTask(ABC):
 
     def finish(self, network: nn.Module) -> None:  # noqa: B027
         """Last touches to the chosen checkpoint."""
+
+
+def cpu_has_bf16() -> bool:
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def device_of(network: nn.Module) -> str:

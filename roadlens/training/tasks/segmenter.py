@@ -30,6 +30,7 @@ from roadlens.training.teaching import Teacher, agreed_mask, taught_mask
 from zoo import ops
 
 STORED_SIDE = 360
+Drawn = Literal["paved", "wet", "snowy_verges", "bonnet", "night"]
 
 
 class Settings(Strict):
@@ -43,7 +44,7 @@ class Settings(Strict):
     without_road: list[Pick] = []
     outlines: str | None = None  # they replace the teacher's masks of the same pictures
     coarse_vehicles: bool = False  # whether to cut vehicles out of the coarse masks
-    scenes: dict[Literal["wet", "snowy_verges", "bonnet", "night"], float] = {}  # -> how often
+    scenes: dict[Drawn, float] = {}  # -> how often
 
 
 def road_ious(results: Iterable[tuple[str, Tensor, np.ndarray]], road: int = 1) -> dict[str, float]:

@@ -1,8 +1,9 @@
 """Training RSFN or a baseline, then calibrating it and fitting its outdoor gate."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import cast
 
 import cv2
@@ -20,14 +21,19 @@ from roadlens.errors import DataError
 from roadlens.media.photo import Picture, read_photo
 from roadlens.training.data import augment
 from roadlens.training.data.classes import LabelledPicture, read_classes
-from roadlens.training.data.files import cached, files_in, held_out
+from roadlens.training.data.files import Pick, cached, files_in, held_out, pick
+from roadlens.training.hints import Hinted
 from roadlens.training.recipe import Strict, checked, label_rows
-from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
+from roadlens.training.tasks import Batch, Run, TrainingTask, device_of, part
+from roadlens.training.weather_teaching import lessons, siglip_features
 from zoo import loader, ops
 from zoo.weather import weather_inputs
 
 WEATHERS = ["sunny", "cloudy", "rainy", "foggy", "snowy"]
 STORED_SIDE = 320
+SMOOTHING = 0.1
+HINT_WEIGHT = 2.0
+TAUGHT_SHARE = 0.5  # of a labelled picture's target
 
 
 class Settings(Strict):
@@ -40,6 +46,8 @@ class Settings(Strict):
     held_out_views: list[str] = []  # views that val lacks, and gets a fifth of the groups of
     left_out: str | None = None  # pictures whose source starts so are all validated on
     drawn: dict[str, float] = {}  # view -> how often its cloudy pictures get drawn fog or snow
+    teacher: str | None = None  # a SigLIP model
+    unlabelled: list[Pick] = []  # pictures that only the teacher labels
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,8 @@ class Example:
     margin: Tensor  # the segmenter's
     label: int
     view: str
+    taught: np.ndarray | None = None  # the teacher's probabilities
+    hint: np.ndarray | None = None
 
 
 class WeatherTask(TrainingTask):
@@ -69,7 +79,25 @@ class WeatherTask(TrainingTask):
         weights = np.array([settings.weights.get(example.view, 1.0) for example in self.train])
         labels = [example.label for example in self.train]
         weights /= np.bincount(labels, weights)[labels] ** 0.7
+        if settings.teacher:
+            unlabelled = pick(run.data, settings.unlabelled)
+            self.train += self._examples([LabelledPicture(path, "") for path in unlabelled])
+            self._teach(settings.teacher, [*(item.path for item in train), *unlabelled])
+            weights = np.append(weights / weights.mean(), list(unlabelled.values()))
         self.chances = weights / weights.sum()
+
+    def _teach(self, teacher: str, paths: list[Path]) -> None:
+        labels = np.array([example.label for example in self.train])
+        given = lessons(siglip_features(teacher, paths, self.run.cache), labels)
+        self.train = [
+            replace(example, taught=taught, hint=hint)
+            for example, taught, hint in zip(self.train, *given, strict=True)
+        ]
+
+    def learner(self, network: nn.Module) -> nn.Module:
+        if self.settings.teacher:
+            return Hinted(network, part(network, "fc", "data.teacher"))
+        return network
 
     def _examples(self, items: list[LabelledPicture]) -> list[Example]:
         """Road masks are cached by the segmenter's weights and the picture's pixels."""
@@ -113,16 +141,32 @@ class WeatherTask(TrainingTask):
         return {
             "pictures": torch.from_numpy(np.stack(pictures)),
             "roads": torch.from_numpy(np.stack(masks))[:, None].float(),
-            "labels": torch.tensor(labels),
+            "targets": torch.from_numpy(np.stack([*map(self._target, examples, labels)])).float(),
         }
+
+    def _target(self, example: Example, label: int) -> np.ndarray:
+        """The teacher did not see drawn weather, so it has no say in that."""
+        count = len(self.config.classes)
+        given = np.eye(count)[label]
+        if example.taught is None or label != example.label:
+            return given + SMOOTHING * (1 / count - given)
+        return example.taught if label < 0 else given + TAUGHT_SHARE * (example.taught - given)
 
     def batch(self, rng: Generator) -> Batch:
         chosen = rng.choice(len(self.train), self.run.recipe.schedule.batch, p=self.chances)
-        return self._stack([self.train[i] for i in chosen], rng)
+        examples = [self.train[i] for i in chosen]
+        batch = self._stack(examples, rng)
+        if self.settings.teacher:
+            batch["hints"] = torch.tensor(np.array([example.hint for example in examples])).float()
+        return batch
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
         x = ops.normalise(batch["pictures"], self.config.preprocessing)
-        return F.cross_entropy(learner(x, batch["roads"])[0], batch["labels"], label_smoothing=0.1)
+        if not self.settings.teacher:
+            return F.cross_entropy(learner(x, batch["roads"])[0], batch["targets"])
+        (logits, _), guess = learner(x, batch["roads"])
+        missed = (guess - batch["hints"]).square().sum(1).mean()
+        return F.cross_entropy(logits, batch["targets"]) + HINT_WEIGHT * missed
 
     def _inputs(self, example: Example, device: str) -> tuple[Tensor, Tensor]:
         frames = torch.from_numpy(example.picture)[None]
@@ -134,12 +178,15 @@ class WeatherTask(TrainingTask):
         return torch.cat(logits), torch.tensor([example.label for example in self.val])
 
     def validate(self, learner: nn.Module) -> dict[str, float]:
-        logits, labels = self._val_logits(learner)
+        logits, labels = self._val_logits(
+            learner.network if isinstance(learner, Hinted) else learner
+        )
         right, views = (logits.argmax(1) == labels).numpy(), np.array([e.view for e in self.val])
         by_view = {
             str(view): float(right[views == view].mean()) for view in np.unique(views) if view
         }
-        return {"accuracy": float(right.mean()), **by_view}
+        loss = float(F.cross_entropy(logits, labels))
+        return {"accuracy": float(right.mean()), **by_view, "loss": loss}
 
     @torch.no_grad()
     def finish(self, network: nn.Module) -> None:
@@ -159,7 +206,8 @@ class WeatherTask(TrainingTask):
         device, rng = device_of(network), np.random.default_rng(self.run.recipe.seed)
         folder = self.run.data / cast(str, self.settings.indoors) / "train"
         indoors = self._examples([LabelledPicture(path, "") for path in files_in(folder)])
-        outdoors = self.train[:: max(1, len(self.train) // 1000)]
+        labelled = [example for example in self.train if example.label >= 0]
+        outdoors = labelled[:: max(1, len(labelled) // 1000)]
         examples, features = indoors * 4 + outdoors, []
         for start in range(0, len(examples), 16):
             pictures = self._stack(examples[start : start + 16], rng)["pictures"].to(device)
