@@ -7,10 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 from roadlens.media.photo import Picture
-from roadlens.training.data.augment import log_uniform
+from roadlens.training.data.augment import log_uniform, recompress
 
 Scene = tuple[Picture, np.ndarray]  # a picture and its mask, in which the road is 1
 LAMPS = np.array([(1, 0.62, 0.25), (1, 0.75, 0.45), (1, 0.93, 0.75), (0.85, 0.95, 1)], np.float32)
+WARMER = np.array([1, 0, -1.4], np.float32)
 GLARE = np.vstack([LAMPS, [(1, 0.15, 0.1), (0.2, 1, 0.7)]]).astype(np.float32)
 
 
@@ -119,6 +120,26 @@ def night(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
     return _bytes(scene + grain + rng.uniform(0, 14)), mask
 
 
+def deep_night(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
+    """Night as a small camera records it: lamps of mixed colours, shadows, mottle and smear."""
+    height, width = mask.shape
+    scene = night(picture, mask, rng)[0].astype(np.float32)
+    pools = rng.uniform(0, 0.5) * _noise(mask.shape, int(rng.integers(4, 12)), 4, rng)
+    warmth = _noise(mask.shape, 5, 4, rng) * rng.uniform(0, 0.25) * WARMER
+    scene *= np.exp(pools + warmth + rng.normal(0, 0.08, 3).astype(np.float32))
+    if rng.random() < 0.5:  # of trees and poles, flattened by the low view
+        shade = _noise(mask.shape, int(rng.integers(8, 40)), int(rng.integers(3, 9)), rng)
+        shade = ((shade - rng.uniform(0, 0.8)) * rng.uniform(2, 10)).clip(0, 1)
+        scene *= 1 - rng.uniform(0.2, 0.6) * shade * _below(mask, _horizon(mask), 0.05)
+    if rng.random() < 0.4:  # no headlight reaches the nearest ground
+        scene *= 1 - rng.uniform(0.3, 0.8) * _below(mask, rng.uniform(0.55, 0.8) * height, 0.25)
+    coarse = int(rng.integers(2, 9))
+    mottle = rng.standard_normal((height // coarse + 1, width // coarse + 1, 3), np.float32)
+    scene += cv2.resize(mottle, (width, height)) * rng.uniform(0, 3.5)
+    smeared = cv2.blur(_bytes(scene), (int(rng.choice([1, 1, 3])), int(rng.choice([1, 1, 3]))))
+    return recompress(np.asarray(smeared), rng, 45), mask
+
+
 def bonnet(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
     """The camera's own car, as a curved bonnet that mirrors the scene or a dark dashboard."""
     height, width = mask.shape
@@ -135,5 +156,5 @@ def bonnet(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
 
 
 SCENES: dict[str, Callable[[Picture, np.ndarray, Generator], Scene]] = {
-    draw.__name__: draw for draw in (paved, wet, snowy_verges, bonnet, night)
+    draw.__name__: draw for draw in (paved, wet, snowy_verges, bonnet, night, deep_night)
 }

@@ -30,7 +30,7 @@ from roadlens.training.teaching import Teacher, agreed_mask, taught_mask
 from zoo import ops
 
 STORED_SIDE = 360
-Drawn = Literal["paved", "wet", "snowy_verges", "bonnet", "night"]
+Drawn = Literal["paved", "wet", "snowy_verges", "bonnet", "night", "deep_night"]
 
 
 class Settings(Strict):
