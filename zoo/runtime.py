@@ -40,7 +40,7 @@ def choose_device(name: str | None) -> torch.device:
 @cache
 def _helpers(process: int) -> ThreadPoolExecutor:
     """One pool per process, since a fork has none of its parent's threads."""
-    return ThreadPoolExecutor(thread_name_prefix="roadlens")
+    return ThreadPoolExecutor(thread_name_prefix="zoo")
 
 
 class Runtime:

@@ -28,15 +28,29 @@ class _EachLayer(GradCAMPlusPlus):  # type: ignore[misc]
         return [maps[:, 0] for maps in cam_per_target_layer]
 
 
+class _ForLessAgainst(_EachLayer):
+    """Grad-CAM++ counts only what raises the score, so a busy place is hot for every class."""
+
+    def get_cam_weights(self, *given: Any) -> np.ndarray:
+        *others, gradients = given
+        weigh = super().get_cam_weights
+        return weigh(*others, gradients) - weigh(*others, -gradients)
+
+
 def grad_cam(
-    network: nn.Module, layers: Sequence[nn.Module], x: Tensor, score: Callable[[Tensor], Tensor]
+    network: nn.Module,
+    layers: Sequence[nn.Module],
+    x: Tensor,
+    score: Callable[[Tensor], Tensor],
+    signed: bool = False,
 ) -> list[np.ndarray]:
     """For each layer, in the order in which they run, N x h x w maps from 0 to 1.
 
     The weights are frozen, so gradients start at the layers and cost almost nothing.
+    If `signed`, what lowers the score is taken away from what raises it.
     """
     hooks = [layer.register_forward_hook(_start_gradients) for layer in layers]
-    cam = _EachLayer(_Scored(network, score), list(layers))
+    cam = (_ForLessAgainst if signed else _EachLayer)(_Scored(network, score), list(layers))
     try:
         with torch.enable_grad():
             return cam(x, [lambda value: value] * len(x))

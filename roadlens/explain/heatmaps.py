@@ -71,7 +71,7 @@ def branches(
 
     with model.eager() as network:
         layers = [network.g_block_4, network.r_block_2]
-        maps = grad_cam(network, layers, ops.normalise(pictures, preprocessing), score)
+        maps = grad_cam(network, layers, ops.normalise(pictures, preprocessing), score, signed=True)
     chances = dict(zip(classes, seen["logits"].softmax(0).tolist(), strict=True))
     weather = Weather(chances, float(seen["outdoors"]))
     label = label or weather.likeliest
