@@ -70,7 +70,8 @@ def branches(
         return logits[None, index]
 
     with model.eager() as network:
-        layers = [network.g_block_4, network.r_block_2]
+        # Not g_block_4: it gathers a blue sky's evidence in one cell at the picture's edge.
+        layers = [network.g_block_3, network.r_block_2]
         maps = grad_cam(network, layers, ops.normalise(pictures, preprocessing), score, signed=True)
     chances = dict(zip(classes, seen["logits"].softmax(0).tolist(), strict=True))
     weather = Weather(chances, float(seen["outdoors"]))
