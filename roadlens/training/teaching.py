@@ -1,8 +1,6 @@
 """What a trained DINOv2 teacher gives a student: masks where there are none, and hints."""
 
-import hashlib
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -11,11 +9,10 @@ import numpy as np
 import torch
 from sklearn.decomposition import PCA
 from torch import nn
-from tqdm import tqdm
 
 from modeling.dino_head import DinoSegmenter
 from roadlens.media.photo import read_photo
-from roadlens.training.data.files import cached
+from roadlens.training.data.files import cached_each
 from roadlens.training.data.masks import IGNORE
 from roadlens.training.hints import HINT_CHANNELS
 from roadlens.training.tasks import cpu_has_bf16, device_of
@@ -33,7 +30,6 @@ def features(
     """The frozen backbone's view of each picture, computed once."""
     width, height = (side * zoom for side in config.preprocessing.input_size(1, 1))
     folder = cache / f"{Path(dinov2_name(config)).name}-{width}x{height}"
-    folder.mkdir(parents=True, exist_ok=True)
 
     @torch.no_grad()
     def compute(path: Path) -> np.ndarray:
@@ -43,12 +39,7 @@ def features(
             found = cast(DinoSegmenter, network).features(x)
         return found[0].half().cpu().contiguous().numpy()
 
-    return [
-        cached(
-            folder / f"{hashlib.sha1(path.read_bytes()).hexdigest()}.npy", partial(compute, path)
-        )
-        for path in tqdm(paths, "DINOv2 features", mininterval=2)
-    ]
+    return cached_each(folder, paths, compute, "DINOv2 features")
 
 
 class Teacher:

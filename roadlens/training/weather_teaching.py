@@ -1,8 +1,6 @@
 """What SigLIP gives a weather model: a second opinion on each label, and hints."""
 
-import hashlib
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +8,10 @@ import torch
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
-from tqdm import tqdm
 
 from roadlens.errors import DataError
 from roadlens.media.photo import read_photo
-from roadlens.training.data.files import cached
+from roadlens.training.data.files import cached_each
 from roadlens.training.hints import HINT_CHANNELS
 from roadlens.training.tasks import cpu_has_bf16
 from zoo import ops
@@ -27,8 +24,6 @@ def siglip_features(name: str, paths: Sequence[Path], cache: Path) -> np.ndarray
     device = "cuda" if torch.cuda.is_available() else "cpu"
     network = pretrained("AutoModel", name).vision_model.to(device)
     side, depth = network.config.image_size, network.config.num_hidden_layers
-    folder = cache / Path(name).name
-    folder.mkdir(parents=True, exist_ok=True)
 
     @torch.no_grad()
     def compute(path: Path) -> np.ndarray:
@@ -38,9 +33,7 @@ def siglip_features(name: str, paths: Sequence[Path], cache: Path) -> np.ndarray
         middles = [out.hidden_states[n].float().mean(1) for n in (depth // 2, depth * 3 // 4)]
         return torch.cat([out.pooler_output.float(), *middles], dim=1)[0].cpu().numpy()
 
-    files = {path: folder / f"{hashlib.sha1(path.read_bytes()).hexdigest()}.npy" for path in paths}
-    shown = tqdm(paths, "SigLIP features", mininterval=2)
-    return np.stack([cached(files[path], partial(compute, path)) for path in shown])
+    return np.stack(cached_each(cache / Path(name).name, paths, compute, "SigLIP features"))
 
 
 def lessons(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

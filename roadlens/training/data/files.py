@@ -1,12 +1,15 @@
 """What every data set reader shares: finding pictures, text files and splits."""
 
+import hashlib
 import tarfile
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
+from tqdm import tqdm
 
 from roadlens.errors import DataError
 from roadlens.media.photo import SUFFIXES
@@ -67,6 +70,17 @@ def cached(file: Path, make: Callable[[], np.ndarray]) -> np.ndarray:
         np.save(file.with_suffix(".partial.npy"), make())
         file.with_suffix(".partial.npy").replace(file)
     return np.load(file)
+
+
+def cached_each(
+    folder: Path, paths: Sequence[Path], make: Callable[[Path], np.ndarray], title: str
+) -> list[np.ndarray]:
+    """An array per file, cached in the folder by the file's bytes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    return [
+        cached(folder / f"{hashlib.sha1(path.read_bytes()).hexdigest()}.npy", partial(make, path))
+        for path in tqdm(paths, title, mininterval=2)
+    ]
 
 
 def child(folder: Path, *names: str) -> Path | None:
