@@ -7,8 +7,11 @@ import torch
 from torch import nn
 
 from roadlens import Lens, ModelError
+from zoo import ops
+from zoo.config import Preprocessing
 from zoo.eight_bit import EightBitConv, measure_ranges, to_eight_bit
 from zoo.machine import is_x86
+from zoo.model import example
 from zoo.sources import locate
 
 
@@ -23,6 +26,18 @@ def test_eight_bits_follow_the_floats_and_spare_the_first_and_last_layers():
     to_eight_bit(network, ranges)
     assert isinstance(network[1], EightBitConv) and network[1].weight.dtype == torch.int8
     assert 0 < (network(x) - exact).square().mean().sqrt() < 0.03 * exact.std()
+
+
+def test_a_first_layer_that_sees_the_pictures_own_bytes_runs_in_eight_bits_without_overflow():
+    torch.manual_seed(0)
+    network = nn.Sequential(nn.Conv2d(3, 8, 3, bias=False))
+    x = ops.normalise(example(32, 32), Preprocessing(mean=(0, 0, 0), std=(0.25, 0.25, 0.25)))
+    exact = network(x)
+    ranges = measure_ranges(network, lambda: network(x))
+    assert ranges == {"0": (0, 4)}
+    to_eight_bit(network, ranges)
+    assert 2 * 255 * int(network[0].weight.abs().max()) < 2**15
+    assert (network(x) - exact).square().mean().sqrt() < 0.03 * exact.std()
 
 
 def with_ranges(tmp_path, change):

@@ -1,16 +1,19 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from torch.nn import functional as F
 from torchvision.ops import nms
 
 from roadlens import Lens, ModelError
 from zoo import ops
-from zoo.finding import tiles
+from zoo.finding import pyramid, tiles
+from zoo.model import example
 from zoo.runtime import Runtime
 from zoo.sources import DEFAULTS, PAPERS
 
@@ -38,6 +41,24 @@ def test_the_cpu_suppresses_the_boxes_that_a_gpu_would(count):
     noise = torch.rand(count, 5, generator=torch.Generator().manual_seed(0))
     boxes = torch.cat([noise[:, :2] * 60, noise[:, :2] * 60 + 5 + noise[:, 2:4] * 20], dim=1)
     assert ops.suppress(boxes, noise[:, 4], 0.4).tolist() == nms(boxes, noise[:, 4], 0.4).tolist()
+
+
+@pytest.mark.parametrize("size", [(1, 1), (4, 4), (5, 900), (333, 517)])
+def test_each_smaller_copy_holds_the_means_of_the_pixels_that_its_factor_names(size):
+    frames = torch.cat([example(*size), example(*size).flip(1)])
+    levels = list(pyramid(frames, smallest=1))
+    assert min(levels[-1][0].shape[1:3]) < 4
+    for level, factor in levels:
+        means = F.avg_pool2d(frames.permute(0, 3, 1, 2).float(), factor).permute(0, 2, 3, 1)
+        assert level.shape == means.shape and (level - means).abs().max() <= 2
+
+
+def test_threads_that_share_a_compiled_model_at_many_sizes_each_get_their_own_answer(picture):
+    finder = Lens(device="cpu").detector.graphs["finder"]
+    parts = [torch.from_numpy(picture)[None, n : n + 64, : 16 * (1 + n % 5)] for n in range(40)]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(finder, parts))
+    assert all(torch.equal(a[0], finder(b)[0]) for a, b in zip(together, parts, strict=True))
 
 
 def test_a_start_from_compiled_models_does_not_import_torchvision(lens, photo):

@@ -11,6 +11,7 @@ from modeling.yolo import STRIDES, by_anchor, decode_boxes
 from zoo import ops
 from zoo.finding import find, pyramid, tiles, with_peaks
 from zoo.model import Detections, Detector, Part, example
+from zoo.runtime import Compiling
 
 CANDIDATE = 0.3  # the finder's score from which the reader is asked
 SURE = 0.6  # the reader's belief in one class, below which it names only the family
@@ -41,11 +42,14 @@ class FastDetector(Detector):
     heatmaps = ("signs",)
 
     def parts(self) -> dict[str, Part]:
+        # Between 8-bit layers, converting to bf16 costs more than it saves.
+        finding = Compiling(light=True, copies=3, bf16=not self.config.input_ranges)
+        reading = Compiling(light=True)
         return {
             "finder": Part(
-                lambda net, x: (with_peaks(net(x)),), (example(96, 64),), "finder", light=True
+                lambda net, x: (with_peaks(net(x)),), (example(96, 64),), "finder", finding
             ),
-            "reader": Part(lambda net, x: net(x), (example(CROP, CROP),), "reader", light=True),
+            "reader": Part(lambda net, x: net(x), (example(CROP, CROP),), "reader", reading),
         }
 
     @cached_property
@@ -121,17 +125,17 @@ def yolo_candidates(heads: Sequence[Tensor], anchors: Tensor) -> tuple[Tensor, .
     return tuple(torch.cat(column) for column in zip(*found, strict=True))
 
 
-def yolo_views(frames: Tensor, largest: float) -> Iterator[tuple[Tensor, Tensor, Tensor, Tensor]]:
-    """Tiles of the frames and of smaller copies: (pixels, offset, factors, trusted area)."""
-    for level, factors in pyramid(frames, smallest=round(largest)):
+def yolo_views(frames: Tensor, largest: float) -> Iterator[tuple[Tensor, Tensor, int, Tensor]]:
+    """Tiles of the frames and of smaller copies: (pixels, offset, factor, trusted area)."""
+    for level, factor in pyramid(frames, smallest=round(largest)):
         height, width = level.shape[1:3]
         for tile in tiles(width, height, YOLO_TILE, YOLO_OVERLAP):
             x1, y1, x2, y2 = tile
-            seams = factors.new_tensor([x1 > 0, y1 > 0, x2 < width, y2 < height])
-            inward = factors.new_tensor([1, 1, -1, -1]) * (seams * 1003 - 1000)
-            offset = factors.new_tensor([x1, y1, x1, y1])
+            offset = torch.tensor([x1, y1, x1, y1], dtype=torch.float32, device=frames.device)
+            seams = offset.new_tensor([x1 > 0, y1 > 0, x2 < width, y2 < height])
+            inward = offset.new_tensor([1, 1, -1, -1]) * (seams * 1003 - 1000)
             pixels = ops.pad_to(level[:, y1:y2, x1:x2], 32)
-            yield pixels, offset, factors, factors.new_tensor(tile) + inward
+            yield pixels, offset, factor, offset.new_tensor(tile) + inward
 
 
 def yolo_detect(
@@ -139,13 +143,13 @@ def yolo_detect(
 ) -> list[Detections]:
     """At full resolution, so that small signs survive. A box cut by a seam is left to the next tile."""
     found = []
-    for pixels, offset, factors, trusted in yolo_views(frames, float(anchors.max())):
+    for pixels, offset, factor, trusted in yolo_views(frames, float(anchors.max())):
         frame, boxes, scores, labels = yolo_candidates(run(pixels), anchors)
         boxes = boxes + offset
         whole = (boxes[:, :2] > trusted[:2]).all(1) & (boxes[:, 2:] < trusted[2:]).all(1)
-        if factors[0] > 1:  # what is small in a small copy was sharper in the larger one
+        if factor > 1:  # what is small in a small copy was sharper in the larger one
             whole &= (boxes[:, 2:] - boxes[:, :2]).amax(1) > anchors.max() / 4
-        found.append((frame[whole], boxes[whole] * factors, scores[whole], labels[whole]))
+        found.append((frame[whole], boxes[whole] * factor, scores[whole], labels[whole]))
     frame, *columns = (torch.cat(column) for column in zip(*found, strict=True))
     return [
         _at_least(one_per_sign(*(x[frame == number] for x in columns), frame=picture), least)  # type: ignore[misc]

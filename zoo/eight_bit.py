@@ -20,7 +20,8 @@ NARROWEST = 8  # channels
 class EightBitConv(nn.Module):
     def __init__(self, conv: nn.Conv2d, low: float, high: float) -> None:
         super().__init__()
-        weight, scale = as_bytes(conv.weight.detach())
+        # Without VNNI, pairs of products are summed in 16 bits, which bright pixels would overflow.
+        weight, scale = as_bytes(conv.weight.detach(), 63 if conv.in_channels < NARROWEST else 127)
         self.weight, self.scale = nn.Buffer(weight), nn.Buffer(scale)
         self.bias = conv.bias
         self.geometry: Any = conv.stride, conv.padding, conv.dilation, conv.groups
@@ -39,18 +40,17 @@ def to_eight_bit(network: nn.Module, ranges: Ranges) -> None:
             network.set_submodule(name, EightBitConv(module, *ranges[name]))
 
 
-def _is_inner(conv: nn.Conv2d) -> bool:
-    """Narrow layers see the picture, and those with a bias give answers: both need precision."""
-    return conv.bias is None and conv.in_channels >= NARROWEST
-
-
 @torch.no_grad()
 def measure_ranges(network: nn.Module, run: Callable[[], object]) -> Ranges:
-    """The mean, over the batches that `run` passes through the network, of each input's extremes."""
+    """The mean, over the batches that `run` passes through the network, of each input's extremes.
+
+    Layers with a bias give answers, and need precision. So does a narrow one, which sees the
+    picture, unless no mean was subtracted: then its input is the picture's own bytes.
+    """
     seen: dict[str, list[Tensor]] = {}
     hooks = []
     for name, conv in network.named_modules():
-        if isinstance(conv, nn.Conv2d) and _is_inner(conv):
+        if isinstance(conv, nn.Conv2d) and conv.bias is None:
 
             def note(_: nn.Module, inputs: tuple[Tensor, ...], name: str = name) -> None:
                 seen.setdefault(name, []).append(torch.stack([*inputs[0].float().aminmax()]))
@@ -61,5 +61,7 @@ def measure_ranges(network: nn.Module, run: Callable[[], object]) -> Ranges:
         hook.remove()
     means = {name: torch.stack(pairs).mean(0).tolist() for name, pairs in seen.items()}
     return {
-        name: (round(min(low, 0), 3), round(max(high, 0), 3)) for name, (low, high) in means.items()
+        name: (round(min(low, 0), 3), round(max(high, 0), 3))
+        for name, (low, high) in means.items()
+        if low >= 0 or network.get_submodule(name).weight.shape[1] >= NARROWEST  # type: ignore[index]
     }

@@ -12,14 +12,14 @@ from zoo import ops
 Look = Callable[[Tensor], Tensor]  # pictures -> the finder's cells, through `with_peaks`
 TILE = 1440  # as many pixels as a 1080p frame
 OVERLAP = 160  # more than the largest sign that the finder knows
-SHRINK = 4
 
 
 def with_peaks(cells: Tensor) -> Tensor:
     """The finder's output with each logit turned into a score, or 0 if a neighbour's is higher."""
-    logit = cells[:, :1].float()
-    peak = logit >= F.max_pool2d(logit, 3, 1, 1)
-    return torch.cat([logit.sigmoid() * peak, cells[:, 1:].float()], dim=1)
+    flat = cells.float().flatten(2)  # OpenVINO is slow on maps of one channel
+    logit = flat[:, :1]
+    around = F.max_pool2d(logit.reshape(-1, 1, *cells.shape[2:]), 3, 1, 1).flatten(2)
+    return torch.cat([logit.sigmoid() * (logit >= around), flat[:, 1:]], dim=1).reshape(cells.shape)
 
 
 def tiles(width: int, height: int, side: int, overlap: int) -> Iterator[tuple[int, int, int, int]]:
@@ -36,28 +36,26 @@ def tiles(width: int, height: int, side: int, overlap: int) -> Iterator[tuple[in
         yield from ((x1, y1, x2, y2) for y1, y2 in spans(height) for x1, x2 in spans(width))
 
 
-def pyramid(frames: Tensor, smallest: int) -> Iterator[tuple[Tensor, Tensor]]:
-    """The frames and ever smaller copies, each with the factors that bring its boxes back."""
-    height, width = frames.shape[1:3]
-    while True:
-        h, w = frames.shape[1:3]
-        yield frames, torch.tensor([width / w, height / h] * 2, device=frames.device)
-        if min(h, w) <= smallest:
-            return
-        frames = ops.resize(frames, round(w / SHRINK), round(h / SHRINK))
+def pyramid(frames: Tensor, smallest: int) -> Iterator[tuple[Tensor, int]]:
+    """The frames and ever smaller copies, each with the factor that brings its boxes back."""
+    factor = 1
+    yield frames, factor
+    while min(frames.shape[1:3]) > max(smallest, 3):
+        frames, factor = ops.halve(ops.halve(frames)), 4 * factor
+        yield frames, factor
 
 
 def find(frames: Tensor, look: Look, least: float, most: int = 300) -> list[tuple[Tensor, Tensor]]:
     """Each frame's candidate boxes and their scores, best first, without near-copies."""
     found: list[tuple[Tensor, Tensor, Tensor]] = []
-    for level, factors in pyramid(frames, smallest=80):
+    for level, factor in pyramid(frames, smallest=80):
         for x1, y1, x2, y2 in tiles(level.shape[2], level.shape[1], TILE, OVERLAP):
             cells = look(ops.pad_to(level[:, y1:y2, x1:x2], 16))
             frame, row, column = (cells[:, 0] > least).nonzero(as_tuple=True)
             if found and not len(frame):  # as in most small copies
                 continue
             hits = cells[frame, :, row, column]
-            boxes = (finder_boxes(hits, column, row) + hits.new_tensor([x1, y1, x1, y1])) * factors
+            boxes = (finder_boxes(hits, column, row) + hits.new_tensor([x1, y1, x1, y1])) * factor
             found.append((frame, boxes, hits[:, 0]))
     frame, boxes, scores = (torch.cat(parts) for parts in zip(*found, strict=True))
     results = []

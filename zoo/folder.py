@@ -20,9 +20,10 @@ SCALE = ".scale"
 SMALLEST_PACKED = 20_000  # smaller tensors are the sensitive ones, and cost little
 
 
-def as_bytes(weight: Tensor) -> tuple[Tensor, Tensor]:
+def as_bytes(weight: Tensor, largest: int = 127) -> tuple[Tensor, Tensor]:
     """8-bit integers, and per output channel the scale that brings them back."""
-    scale = weight.abs().amax(tuple(range(1, weight.ndim)), keepdim=True).clamp(min=1e-12) / 127
+    peak = weight.abs().amax(tuple(range(1, weight.ndim)), keepdim=True)
+    scale = peak.clamp(min=1e-12) / largest
     return (weight / scale).round().to(torch.int8), scale
 
 

@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from zoo import ops
 from zoo.config import ModelConfig, Preprocessing
 from zoo.eight_bit import to_eight_bit
 from zoo.folder import WEIGHTS, load_network
-from zoo.runtime import Graph, Runtime
+from zoo.runtime import Compiling, Graph, Runtime
 
 Forward = Callable[..., Sequence[Tensor]]  # (network, normalised pictures, other inputs) -> outputs
 NOT_TRACED = ("transformers", "dinov2-head")  # their Python depends on the picture's size
@@ -43,7 +43,7 @@ class Part:
     forward: Forward
     examples: tuple[Tensor, ...]
     submodule: str = ""
-    light: bool = False  # so quick that it gets half the cores: more would mostly wait
+    compiling: Compiling = field(default_factory=Compiling)
 
 
 def example(width: int, height: int) -> Tensor:
@@ -80,7 +80,7 @@ class Model(ABC):  # noqa: B024
                 digest = hashlib.file_digest(weights, "sha256").hexdigest()
             key = f"{name} {eight_bit} {shape} {digest}"
         make = partial(self.module, part, eight_bit)
-        return self.runtime.prepare(make, part.examples, key, part.light)
+        return self.runtime.prepare(make, part.examples, key, part.compiling)
 
     @contextmanager
     def eager(self) -> Iterator[Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -24,11 +25,26 @@ def resize(pictures: Tensor, width: int, height: int) -> Tensor:
     return planes.permute(0, 2, 3, 1).contiguous()
 
 
+def halve(pictures: Tensor) -> Tensor:
+    """The mean of each 2 x 2 pixels: far quicker than `resize`. An odd row or column is dropped."""
+    height, width = pictures.shape[1] // 2, pictures.shape[2] // 2
+    if pictures.device.type != "cpu":
+        planes = F.avg_pool2d(pictures.permute(0, 3, 1, 2).float(), 2)
+        return (planes + 0.5).to(torch.uint8).permute(0, 2, 3, 1).contiguous()
+    halves = np.empty((len(pictures), height, width, 3), np.uint8)
+    for picture, half in zip(pictures.numpy(), halves, strict=True):
+        cv2.resize(picture[: 2 * height, : 2 * width], (width, height), half, 0, 0, cv2.INTER_AREA)
+    return torch.from_numpy(halves)
+
+
 def normalise(pictures: Tensor, preprocessing: Preprocessing) -> Tensor:
     """The network's input: floats, N x 3 x H x W, laid out channels last."""
+    x = pictures.permute(0, 3, 1, 2).float()
+    if not any(preprocessing.mean) and len(set(preprocessing.std)) == 1:
+        return x * (1 / (255 * preprocessing.std[0]))  # in this form, 8 bits take the bytes as is
     mean = torch.tensor(preprocessing.mean, device=pictures.device).view(1, 3, 1, 1) * 255
     std = torch.tensor(preprocessing.std, device=pictures.device).view(1, 3, 1, 1) * 255
-    return (pictures.permute(0, 3, 1, 2).float() - mean) / std
+    return (x - mean) / std
 
 
 def pad_to(pictures: Tensor, multiple: int) -> Tensor:

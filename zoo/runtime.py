@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -17,6 +17,14 @@ Graph = Callable[..., tuple[Tensor, ...]]
 Result = TypeVar("Result")
 Other = TypeVar("Other")
 GPU_BATCH = 16
+
+
+class Compiling(NamedTuple):
+    """How the compiled back end runs one graph."""
+
+    light: bool = False  # so quick that it gets half the cores: more would mostly wait
+    copies: int = 1  # as many as the sizes that it meets in turn, since a change of size takes time
+    bf16: bool = True  # on processors that have it
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -63,13 +71,13 @@ class Runtime:
         make: Callable[[], nn.Module],
         examples: Sequence[Tensor],
         key: str | None,
-        light: bool = False,
+        compiling: Compiling,
     ) -> Graph:
         """`make` builds a module that returns a tuple. With a `key`, the CPU compiles and caches it."""
         if self.compiled and key:
             from zoo.compiled import Compiled
 
-            return Compiled(make, examples, key, max(1, usable_cores() // (1 + light)))
+            return Compiled(make, examples, key, **compiling._asdict())
         module = make().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         half = self.device.type == "cuda"
 

@@ -7,6 +7,7 @@ from torch.nn import functional as F
 from zoo import ops
 from zoo.config import Preprocessing
 from zoo.model import Part, WeatherModel, example
+from zoo.runtime import Compiling
 
 
 def weather_inputs(
@@ -24,7 +25,8 @@ class OwnWeather(WeatherModel):
             self.heatmaps = ("weather-global", "weather-road")
         width, height = self.config.preprocessing.input_size(4, 3)
         examples = example(width, height), torch.ones(1, 1, height, width)
-        return {"model": Part(lambda net, x, road: net(x, road), examples)}
+        exact = Compiling(bf16=False)  # or near ties between two classes would fall differently
+        return {"model": Part(lambda net, x, road: net(x, road), examples, compiling=exact)}
 
     def classify(self, frames: Tensor, margins: Tensor) -> tuple[Tensor, Tensor]:
         inputs = weather_inputs(frames, margins, self.config.preprocessing)

@@ -14,7 +14,7 @@ from roadlens.media.photo import Picture
 from roadlens.media.video import Clip, codec_threads, open_container
 
 TICK = Fraction(1, 90_000)
-X264 = {"preset": "ultrafast", "qp": "22"}  # a fixed step, since `crf` must analyse each frame
+X264 = {"preset": "ultrafast", "qp": "24"}  # a fixed step, since `crf` must analyse each frame
 BT601 = 6  # the matrix of OpenCV's conversion, as H.264 numbers it
 SAMPLE_RATE = 48_000
 
