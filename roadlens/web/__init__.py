@@ -1,5 +1,6 @@
 """The web page: the only package that imports Gradio."""
 
+import gc
 import os
 from typing import Any
 
@@ -10,8 +11,13 @@ if ZERO_GPU:
 
 def serve(browser: bool = False, **settings: Any) -> None:
     """Run the page until interrupted. Settings that are None come from the environment."""
-    from roadlens.web.server import Server
-    from roadlens.web.settings import read_settings
+    gc.disable()  # imports make objects that live for good, and searching them is a fifth of a start
+    try:
+        from roadlens.web.server import Server
+        from roadlens.web.settings import read_settings
+    finally:
+        gc.freeze()
+        gc.enable()
 
     with Server(read_settings(**settings)) as server:
         server.launch(browser).block_thread()
