@@ -155,3 +155,12 @@ def test_recipes_load_and_settings_are_checked():
     assert load_recipe("rsfn", ["schedule.steps=7", "start=my/model"]).schedule.steps == 7
     with pytest.raises(DataError, match=r"schedule\.stpes"):
         load_recipe("rsfn", ["schedule.stpes=7"])
+
+
+def test_a_recipe_takes_the_data_keys_that_it_lacks_from_the_one_that_it_is_like():
+    like = load_recipe("tune-road", ["data.like=road-fast", "data.folder=mine"])
+    assert like.data == load_recipe("road-fast").data | load_recipe("tune-road").data | {
+        "folder": "mine"
+    }
+    with pytest.raises(DataError, match="'nothing', which is not a shipped recipe"):
+        load_recipe("tune-road", ["data.like=nothing"])

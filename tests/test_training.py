@@ -133,6 +133,7 @@ def test_fine_tuning_learns_new_sign_classes(data, tmp_path):
     )
     lens = Lens(folder, None, None)
     assert lens.detector.config.input_ranges == Lens().detector.config.input_ranges != {}
+    assert lens.detector.config.preprocessing == Lens().detector.config.preprocessing
     assert [lens.analyze(data / f"boxes/test/test{n}.jpg").signs[0].name for n in (0, 1)] == [
         "closed",
         "slow",

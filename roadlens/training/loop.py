@@ -108,7 +108,7 @@ def fit(task: TrainingTask, accelerator: Accelerator, workers: int = 0) -> Path:
         learner.load_state_dict(progress.best_weights)
         task.finish(network.eval())
         if run.recipe.eight_bit:
-            task.config.input_ranges = _input_ranges(task, network, learner)
+            task.config.input_ranges |= _input_ranges(task, network, learner)
         save_network(network, task.config, run.folder / "model")
     accelerator.wait_for_everyone()
     return run.folder / "model"

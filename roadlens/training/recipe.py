@@ -75,7 +75,10 @@ def recipe_names() -> list[str]:
 
 
 def load_recipe(name: str, settings: Sequence[str] = ()) -> Recipe:
-    """A shipped recipe or a TOML file, changed by settings such as `schedule.steps=100`."""
+    """A shipped recipe or a TOML file, changed by settings such as `schedule.steps=100`.
+
+    `data.like` names a shipped recipe, whose `[data]` gives the keys that this one's lacks.
+    """
     path = RECIPES / f"{name}.toml" if name in recipe_names() else Path(name)
     if not path.is_file():
         raise DataError(f"{name} is not a file or one of the recipes {', '.join(recipe_names())}.")
@@ -85,7 +88,12 @@ def load_recipe(name: str, settings: Sequence[str] = ()) -> Recipe:
         raise DataError(f"{path} is not valid TOML: {error}.") from None
     for setting in settings:
         _change(table, setting)
-    return checked(Recipe, table, f"The recipe {path.name}")
+    recipe = checked(Recipe, table, f"The recipe {path.name}")
+    if like := recipe.data.pop("like", None):
+        if like not in recipe_names():
+            raise DataError(f"data.like names {like!r}, which is not a shipped recipe.")
+        recipe.data = load_recipe(like).data | recipe.data
+    return recipe
 
 
 def _change(table: dict[str, Any], setting: str) -> None:

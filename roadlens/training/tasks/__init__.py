@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from roadlens.errors import DataError
 from roadlens.training.recipe import Recipe
 from zoo import architectures
-from zoo.config import ModelConfig, Task
+from zoo.config import ModelConfig, Preprocessing, Task, read_config
 from zoo.folder import read_weights
+from zoo.sources import locate
 
 Batch = dict[str, Tensor]
 
@@ -46,7 +47,7 @@ class TrainingTask(ABC):
             architecture=recipe.architecture,
             options=recipe.options,
             classes=classes,
-            preprocessing=recipe.preprocessing,
+            preprocessing=self._preprocessing(),
             about=recipe.about,
             training={
                 "recipe": recipe.name,
@@ -55,12 +56,22 @@ class TrainingTask(ABC):
             },
         )
 
+    def origin(self) -> str | None:
+        """The trained model whose scaling of the input this one keeps."""
+        return self.run.recipe.start
+
+    def _preprocessing(self) -> Preprocessing:
+        own = self.run.recipe.preprocessing
+        if not (origin := self.origin()):
+            return own
+        theirs = read_config(locate(self.run.model(origin))).preprocessing
+        unset = {"mean", "std"} - own.model_fields_set
+        return own.model_copy(update={key: getattr(theirs, key) for key in unset})
+
     def network(self) -> nn.Module:
         """The whole network as training starts."""
         recipe, network = self.run.recipe, architectures.build(self.config)
         if recipe.start:
-            from zoo.sources import locate
-
             own = network.state_dict()
             stored = read_weights(locate(self.run.model(recipe.start)))
             fitting = {k: v for k, v in stored.items() if k in own and v.shape == own[k].shape}

@@ -94,9 +94,12 @@ class ReaderTask(TrainingTask):
         ]
         self.alarms, self.alarm_odds = self._false_alarms(self.network())
 
+    def origin(self) -> str | None:
+        return self.settings.finder or super().origin()
+
     def _finder_ranges(self) -> Ranges:
         """The finder does not learn here, so what was measured for its 8-bit arithmetic holds."""
-        source = self.settings.finder or self.run.recipe.start
+        source = self.origin()
         ranges = read_config(locate(self.run.model(source))).input_ranges if source else {}
         prefix = "finder." if self.settings.finder else ""
         named = {prefix + name: span for name, span in ranges.items()}
