@@ -13,7 +13,7 @@ from zoo.finding import find, pyramid, tiles, with_peaks
 from zoo.model import Detections, Detector, Part, example
 from zoo.runtime import Compiling
 
-CANDIDATE = 0.3  # the finder's score from which the reader is asked
+CANDIDATE = 0.25  # the finder's score from which the reader is asked
 SURE = 0.6  # the reader's belief in one class, below which it names only the family
 SURE_OF_NUMBER = 0.75
 SMALLEST_WARNING = 18  # px; in a smaller one the symbol is under 8 px, and any name is a guess
