@@ -44,7 +44,7 @@ class FastDetector(Detector):
     def parts(self) -> dict[str, Part]:
         # Between 8-bit layers, converting to bf16 costs more than it saves.
         finding = Compiling(light=True, copies=3, bf16=not self.config.input_ranges)
-        reading = Compiling(light=True)
+        reading = Compiling(light=True, copies=3)
         return {
             "finder": Part(
                 lambda net, x: (with_peaks(net(x)),), (example(96, 64),), "finder", finding
