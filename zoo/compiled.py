@@ -26,6 +26,8 @@ from zoo.machine import cache_folder, is_x86, usable_cores
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 
+LARGE = 3_000_000  # bytes; such inputs share one copy, since each keeps the memory of its largest
+
 
 @cache
 def _code_digest() -> str:
@@ -130,4 +132,5 @@ class Compiled:
     def __call__(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         """On the copy whose latest input had this size, or else the one that has rested longest."""
         shape = inputs[0].shape
-        return min(self._copies, key=lambda copy: (copy.shape != shape, copy.used)).run(inputs)
+        copies = self._copies[:1] if inputs[0].numel() > LARGE else self._copies
+        return min(copies, key=lambda copy: (copy.shape != shape, copy.used)).run(inputs)
