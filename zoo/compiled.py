@@ -20,6 +20,7 @@ import torch
 from torch import Tensor, nn
 
 import modeling
+import zoo
 from zoo.machine import cache_folder, is_x86, usable_cores
 
 # OpenVINO reports its use from the moment it is imported, unless this package is missing.
@@ -32,7 +33,7 @@ LARGE = 3_000_000  # bytes; such inputs share one copy, since each keeps the mem
 @cache
 def _code_digest() -> str:
     """Changes whenever the code that a compiled model was traced from does."""
-    sources = [*Path(modeling.__file__).parent.glob("*.py"), *Path(__file__).parent.glob("*.py")]
+    sources = [path for top in (modeling, zoo) for path in Path(top.__path__[0]).rglob("*.py")]
     text = b"".join(path.read_bytes() for path in sorted(sources))
     return hashlib.sha256(text + openvino.__version__.encode()).hexdigest()
 
