@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from roadlens.jobs import ClipJob, is_photo, save_scene
+from roadlens.jobs.analyze import ClipJob, is_photo, save_scene
 from roadlens.pipeline import Lens
 
 ROADLENS = [sys.executable, "-m", "roadlens"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from roadlens.evaluation.cost import cost
 from roadlens.training.ablation import STUDIES
 from roadlens.training.recipe import load_recipe
-from zoo.config import ModelConfig
+from zoo.store.config import ModelConfig
 
 
 def network_table() -> Iterator[str]:

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from benchmarks.interfaces import seconds
-from roadlens.background import ahead
 from roadlens.drawing.views import Painter
-from roadlens.jobs import ClipJob
+from roadlens.jobs.analyze import ClipJob
+from roadlens.media.background import ahead
 from roadlens.media.encoder import Encoder
 from roadlens.media.photo import Picture
 from roadlens.media.video import Clip

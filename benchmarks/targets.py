@@ -10,7 +10,7 @@ from benchmarks.interfaces import running_page, seconds, through_cli, through_pa
 from benchmarks.peer import measure_peer
 from roadlens.media.photo import read_photo
 from roadlens.pipeline import Lens
-from zoo.sources import PAPERS
+from zoo.store.sources import PAPERS
 
 
 def target_table(inputs: Inputs) -> Iterator[str]:

@@ -22,7 +22,7 @@ class PyramidPooling(nn.Module):
 
 
 class ResNet18PPM(nn.Module):
-    """Class logits at stride 16. Equation (1), binarising, is `zoo.segmenters.road_margin`."""
+    """Class logits at stride 16. Equation (1), binarising, is `zoo.predictors.road.road_margin`."""
 
     def __init__(self, classes: int, branch: int = 128, width: int = 256) -> None:
         super().__init__()

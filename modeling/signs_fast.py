@@ -77,7 +77,7 @@ class Reader(nn.Module):
 
 
 class SignsFast(nn.Module):
-    """Both halves under one set of weights. `zoo.detectors` runs them in turn."""
+    """Both halves under one set of weights. `zoo.predictors.signs_fast` runs them in turn."""
 
     def __init__(self, classes: int) -> None:
         super().__init__()

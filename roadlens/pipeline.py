@@ -14,8 +14,8 @@ from roadlens.errors import RoadLensError
 from roadlens.media.photo import PhotoSource, Picture, read_photo
 from roadlens.results import Road, Scene, Sign, Weather
 from zoo import loader
-from zoo.model import Detections, Detector, Segmenter, WeatherModel
-from zoo.sources import DEFAULTS, Name
+from zoo.predictors.base import Detections, Detector, Segmenter, WeatherModel
+from zoo.store.sources import DEFAULTS, Name
 
 MIN_SCORE = 0.5
 
@@ -56,8 +56,8 @@ class Lens:
         self, clip: str | os.PathLike[str], heatmaps: bool = False
     ) -> Generator[Scene, None, None]:
         """A scene for every frame of a video, with signs tracked and the weather smoothed."""
-        from roadlens.clips import ClipAnalysis
         from roadlens.media.video import Clip
+        from roadlens.video.analysis import ClipAnalysis
 
         with Clip(Path(clip)) as opened:
             yield from ClipAnalysis(self, heatmaps).scenes(opened, os.fspath(clip))

@@ -14,8 +14,8 @@ import pytest
 from helpers import quadrants, run, write_clip
 from PIL import Image
 
-from roadlens.outputs import write_csv
-from zoo.sources import SHIPPED
+from roadlens.media.outputs import write_csv
+from zoo.store.sources import SHIPPED
 
 
 def analyze(*arguments):

@@ -3,9 +3,9 @@ import threading
 import numpy as np
 import pytest
 
-from roadlens.background import in_pairs
-from roadlens.clips import ClipAnalysis, Schedule
+from roadlens.media.background import in_pairs
 from roadlens.results import Road
+from roadlens.video.analysis import ClipAnalysis, Schedule
 
 
 def refreshes(creep):

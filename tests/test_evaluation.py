@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from roadlens.effects import EFFECTS, apply_effects
+from roadlens.drawing.effects import EFFECTS, apply_effects
 from roadlens.evaluation.boxes import Matches
 from roadlens.evaluation.report import Report, interval
 

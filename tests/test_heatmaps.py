@@ -6,7 +6,7 @@ from roadlens.evaluation.faithfulness import faithfulness
 from roadlens.examples.drawn import SCENES, drawn_example
 from roadlens.explain.attention import attention
 from roadlens.explain.heatmaps import branches
-from zoo.sources import PAPERS
+from zoo.store.sources import PAPERS
 
 
 @pytest.fixture(scope="module")

@@ -3,10 +3,11 @@ from fake_hub import TOKEN, Hub
 from helpers import ROOT, on_loopback, run
 from huggingface_hub import constants
 
-from roadlens import Lens, ModelError, deploy
+from roadlens import Lens, ModelError
+from roadlens.web import deploy
 from zoo import loader
 from zoo.publish import publish
-from zoo.sources import OWN_IDS, SHIPPED, locate
+from zoo.store.sources import OWN_IDS, SHIPPED, locate
 
 
 @pytest.fixture
@@ -89,9 +90,12 @@ def test_deploy_uploads_what_the_dry_run_lists(hub, monkeypatch, tmp_path):
     assert run("deploy", "school/demo").stdout.strip().endswith("/spaces/school/demo")
     files = hub.files("school/demo")[1]
     assert sorted(files) == sorted(listed) and hub.created["school/demo"]["sdk"] == "gradio"
-    assert {"app.py", "requirements.txt", "examples/real/sign50.png", "roadlens/words.toml"} < set(
-        files
-    )
+    assert {
+        "app.py",
+        "requirements.txt",
+        "examples/real/sign50.png",
+        "roadlens/words/words.toml",
+    } < set(files)
     weights = "zoo/weights/rsfn/model.safetensors"
     assert files[weights] == (ROOT / weights).read_bytes()
     assert not any(name.startswith(("tests/", ".")) or "pycache" in name for name in files)

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from roadlens import DataError
-from roadlens.training.data.boxes import read_boxes
-from roadlens.training.data.classes import read_classes
-from roadlens.training.data.masks import read_masks
+from roadlens.datasets.boxes import read_boxes
+from roadlens.datasets.classes import read_classes
+from roadlens.datasets.masks import read_masks
 from roadlens.training.recipe import load_recipe, recipe_names
 
 CORNERS = {"xmin": 10, "ymin": 20, "xmax": 50, "ymax": 60}

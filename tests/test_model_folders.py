@@ -11,10 +11,10 @@ from safetensors.torch import load_file, save_file
 
 from roadlens import Lens, ModelError
 from zoo import loader
-from zoo.cards import write_card
-from zoo.config import read_config
-from zoo.folder import WEIGHTS, pack, unpack
-from zoo.sources import OWN_IDS, SHIPPED
+from zoo.store.cards import write_card
+from zoo.store.config import read_config
+from zoo.store.folder import WEIGHTS, pack, unpack
+from zoo.store.sources import OWN_IDS, SHIPPED
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from modeling.ppm import ResNet18PPM
 from modeling.rsfn import RSFN, convolutional_feature_masking
 from modeling.yolo import YOLOv5s, decode_boxes
 from modeling.yolo_loss import assign, binary_loss, box_loss
-from zoo.segmenters import road_margin
+from zoo.predictors.road import road_margin
 
 
 def millions(network):

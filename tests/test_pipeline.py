@@ -14,8 +14,8 @@ import roadlens
 from roadlens.drawing.text import free_place, tag
 from roadlens.examples.drawn import SCENES, draw_scene, drawn_example, drawn_picture
 from roadlens.signs import sign_name
-from zoo.config import read_config
-from zoo.sources import SHIPPED
+from zoo.store.config import read_config
+from zoo.store.sources import SHIPPED
 
 
 def codes(scene):

@@ -11,11 +11,11 @@ from torch.nn import functional as F
 from torchvision.ops import nms
 
 from roadlens import Lens, ModelError
-from zoo import ops
-from zoo.finding import pyramid, tiles
-from zoo.model import example
-from zoo.runtime import Runtime
-from zoo.sources import DEFAULTS, PAPERS
+from zoo.predictors.base import example
+from zoo.predictors.sign_search import pyramid, tiles
+from zoo.runtime import ops
+from zoo.runtime.runtime import Runtime
+from zoo.store.sources import DEFAULTS, PAPERS
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 
@@ -72,7 +72,7 @@ def test_a_start_from_compiled_models_does_not_import_torchvision(lens, photo):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_two_jobs_run_side_by_side_in_a_fork_too():
     program = (
-        "import os, threading; from zoo.runtime import Runtime; runtime = Runtime('cpu');"
+        "import os, threading; from zoo.runtime.runtime import Runtime; runtime = Runtime('cpu');"
         "runtime.overlaps = True; meet = threading.Barrier(2, timeout=20).wait;"
         "runtime.side_by_side(meet, meet); child = os.fork();"
         "print(sum(runtime.side_by_side(meet, meet))); child and os.wait()"

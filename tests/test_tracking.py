@@ -1,7 +1,7 @@
 import numpy as np
 
 from roadlens import Scene, Sign
-from roadlens.tracking import Tracker
+from roadlens.video.tracking import Tracker
 
 PICTURE = np.zeros((720, 1280, 3), np.uint8)
 

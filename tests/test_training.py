@@ -16,8 +16,8 @@ from roadlens.training.optimizers import learning_rate, orthogonalise
 from roadlens.training.recipe import Schedule, load_recipe
 from roadlens.training.tasks.finder import FinderTask
 from roadlens.training.train import train
-from zoo.config import read_config
-from zoo.folder import WEIGHTS
+from zoo.store.config import read_config
+from zoo.store.folder import WEIGHTS
 
 FINDER = """
 task = "finder"

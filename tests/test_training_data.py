@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from roadlens.training.data import augment
-from roadlens.training.data.boxes import BoxedPicture
-from roadlens.training.data.masks import IGNORE
-from roadlens.training.data.more_signs import with_more_signs
-from roadlens.training.data.outlines import read_outlines
-from roadlens.training.data.road_scenes import SCENES
-from roadlens.training.data.sign_bank import EVERY_SIGN
+from roadlens.datasets.boxes import BoxedPicture
+from roadlens.datasets.masks import IGNORE
 from roadlens.training.recipe import label_rows
+from roadlens.training.synthesis import augment
+from roadlens.training.synthesis.more_signs import with_more_signs
+from roadlens.training.synthesis.outlines import read_outlines
+from roadlens.training.synthesis.road_scenes import SCENES
+from roadlens.training.synthesis.sign_bank import EVERY_SIGN
 
 
 @pytest.fixture

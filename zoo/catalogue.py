@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from zoo.config import ModelConfig, read_config
-from zoo.folder import WEIGHTS
-from zoo.sources import DEFAULTS, OWN_IDS, locate
+from zoo.store.config import ModelConfig, read_config
+from zoo.store.folder import WEIGHTS
+from zoo.store.sources import DEFAULTS, OWN_IDS, locate
 
 GUESTS = Path(__file__).parent / "guests"  # our measurements of other people's models
 

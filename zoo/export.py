@@ -11,8 +11,8 @@ from torch import Tensor
 
 from zoo import loader
 from zoo.errors import ModelError
-from zoo.model import Model, Part
-from zoo.sources import Name
+from zoo.predictors.base import Model, Part
+from zoo.store.sources import Name
 
 TOLERANCE = 2e-3
 

@@ -5,15 +5,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from zoo.config import ModelConfig, Task, is_foreign, read_config
-from zoo.detectors import FastDetector, YoloDetector
 from zoo.errors import ModelError
-from zoo.folder import WEIGHTS, check_weights
-from zoo.model import Model
-from zoo.runtime import Runtime, choose_device
-from zoo.segmenters import OwnSegmenter
-from zoo.sources import Name, locate
-from zoo.weather import OwnWeather
+from zoo.predictors.base import Model
+from zoo.predictors.road import OwnSegmenter
+from zoo.predictors.signs_fast import FastDetector
+from zoo.predictors.weather import OwnWeather
+from zoo.predictors.yolo import YoloDetector
+from zoo.runtime.runtime import Runtime, choose_device
+from zoo.store.config import ModelConfig, Task, is_foreign, read_config
+from zoo.store.folder import WEIGHTS, check_weights
+from zoo.store.sources import Name, locate
 
 RUNNERS: dict[str, tuple[Task, type[Model]]] = {
     "signs-fast": ("detector", FastDetector),
@@ -36,7 +37,7 @@ def shared_runtime(device: str | None = None, backend: str | None = None) -> Run
 def describe(folder: Path) -> ModelConfig:
     """The config of one of our folders, or what a transformers folder amounts to."""
     if is_foreign(folder):
-        from zoo.foreign import foreign_config
+        from zoo.predictors.third_party import foreign_config
 
         return foreign_config(folder)
     return read_config(folder)
@@ -58,7 +59,7 @@ def load(name: Name, task: Task | None = None, runtime: Runtime | None = None) -
 
 def _open(config: ModelConfig, folder: Path, runtime: Runtime) -> Model:
     if config.architecture == "transformers":
-        from zoo.foreign import ForeignSegmenter, ZeroShotWeather
+        from zoo.predictors.third_party import ForeignSegmenter, ZeroShotWeather
 
         kind = ForeignSegmenter if config.task == "segmenter" else ZeroShotWeather
         return kind(config, folder, runtime)

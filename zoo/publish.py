@@ -8,7 +8,7 @@ from huggingface_hub import CommitOperationAdd, HfApi, errors
 
 from zoo import loader
 from zoo.errors import ModelError
-from zoo.sources import OWN_IDS, SHIPPED
+from zoo.store.sources import OWN_IDS, SHIPPED
 
 
 def upload(repository: str, files: Mapping[str, Path], kind: str = "model", **options: Any) -> str:

@@ -9,10 +9,10 @@ import typer
 
 from roadlens.cli import console
 from roadlens.errors import MediaError, RoadLensError
-from zoo.sources import DEFAULTS
+from zoo.store.sources import DEFAULTS
 
 if TYPE_CHECKING:
-    from roadlens.jobs import ClipJob
+    from roadlens.jobs.analyze import ClipJob
     from roadlens.results import Scene
 
 CLIP_SUFFIXES = frozenset(
@@ -22,8 +22,8 @@ CLIP_SUFFIXES = frozenset(
 
 def _inputs(paths: list[Path]) -> list[Path]:
     """Files as given, and the photos and clips under folders, without hidden files and our results."""
+    from roadlens.media.outputs import is_result
     from roadlens.media.photo import SUFFIXES
-    from roadlens.outputs import is_result
 
     found = []
     for path in paths:
@@ -75,8 +75,8 @@ def analyze(
     device: console.Device = "auto",
 ) -> None:
     """Find signs, road and weather in photos and videos, and save pictures and JSON."""
-    from roadlens.background import ahead
-    from roadlens.jobs import ClipJob, is_photo, save_scene
+    from roadlens.jobs.analyze import ClipJob, is_photo, save_scene
+    from roadlens.media.background import ahead
     from roadlens.pipeline import Lens
 
     models = [console.model_name(name) for name in (detector, segmenter, weather)]

@@ -39,7 +39,7 @@ def deploy(
     private: Annotated[bool, typer.Option("--private", help="Create a private Space.")] = False,
 ) -> None:
     """Create a Hugging Face Space from this checkout, with the weights and real examples."""
-    from roadlens.deploy import deploy, space_files
+    from roadlens.web.deploy import deploy, space_files
 
     if dry_run:
         for name in space_files():

@@ -14,8 +14,8 @@ Model = Annotated[str, typer.Argument(help="A shipped id, a folder, or owner/rep
 @app.command("list")
 def list_models() -> None:
     """Show the catalogue. Defaults are starred."""
-    from zoo.cards import figure_rows
     from zoo.catalogue import catalogue
+    from zoo.store.cards import figure_rows
 
     for entry in catalogue():
         name = entry.name + " *" * entry.default

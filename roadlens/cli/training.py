@@ -7,7 +7,7 @@ import typer
 
 from roadlens.cli import console
 from roadlens.errors import RoadLensError
-from zoo.sources import DEFAULTS
+from zoo.store.sources import DEFAULTS
 
 Data = Annotated[Path, typer.Option(help="The data set's folder.", exists=True, file_okay=False)]
 Runs = Annotated[Path, typer.Option(help="Holds a folder per run. A run found there resumes.")]
@@ -105,7 +105,7 @@ def frames(
     weather: str = DEFAULTS["weather"],
 ) -> None:
     """Sample recordings into class folders, sorted by the weather model, for you to correct."""
-    from roadlens.frames import collect_frames
+    from roadlens.jobs.frames import collect_frames
     from roadlens.pipeline import Lens
 
     lens, failed = Lens(None, console.model_name(segmenter), weather), False

@@ -6,8 +6,8 @@ import time
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from zoo.architectures import build
-from zoo.config import ModelConfig
+from zoo.registry import build
+from zoo.store.config import ModelConfig
 
 
 def cost(config: ModelConfig, side: int, repeats: int = 5) -> dict[str, float]:

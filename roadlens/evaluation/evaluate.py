@@ -2,22 +2,23 @@
 
 from pathlib import Path
 
+from roadlens.datasets.boxes import read_boxes
+from roadlens.datasets.classes import read_classes
+from roadlens.datasets.files import files_in, unpacked
+from roadlens.datasets.masks import read_masks
 from roadlens.evaluation.report import Report
 from roadlens.evaluation.road import evaluate_road
 from roadlens.evaluation.signs import evaluate_crops, evaluate_scenes, evaluate_sign_free
 from roadlens.evaluation.weather import evaluate_indoors, evaluate_weather
 from roadlens.pipeline import Lens
 from roadlens.signs import TT100K_45
-from roadlens.training.data.boxes import read_boxes
-from roadlens.training.data.classes import read_classes
-from roadlens.training.data.files import files_in, unpacked
-from roadlens.training.data.masks import read_masks
-from zoo import cards, loader
-from zoo.config import read_config, write_config
-from zoo.detectors import FastDetector
-from zoo.machine import cache_folder
-from zoo.segmenters import road_label
-from zoo.sources import DEFAULTS, Name, locate
+from zoo import loader
+from zoo.predictors.road import road_label
+from zoo.predictors.signs_fast import FastDetector
+from zoo.runtime.machine import cache_folder
+from zoo.store import cards
+from zoo.store.config import read_config, write_config
+from zoo.store.sources import DEFAULTS, Name, locate
 
 
 def lens_for(

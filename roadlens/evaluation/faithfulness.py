@@ -12,8 +12,8 @@ from roadlens.explain.heatmaps import branches, sign_heatmap, sign_window
 from roadlens.media.photo import Picture
 from roadlens.pipeline import Lens
 from roadlens.results import Box, Scene
-from zoo.detectors import FastDetector
-from zoo.model import Model
+from zoo.predictors.base import Model
+from zoo.predictors.signs_fast import FastDetector
 
 HIDDEN = 0.2  # the share of the area that is hidden
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from roadlens.outputs import write_csv
+from roadlens.media.outputs import write_csv
 
 Figures = dict[str, float]
 

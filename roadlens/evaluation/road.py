@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from tqdm import tqdm
 
+from roadlens.datasets.masks import IGNORE, MaskedPicture
 from roadlens.evaluation import plots
 from roadlens.evaluation.report import Figures, Report, ratio
 from roadlens.media.photo import Picture
 from roadlens.pipeline import Lens
-from roadlens.training.data.masks import IGNORE, MaskedPicture
 
 
 def evaluate_road(

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from roadlens.datasets.boxes import read_boxes
+from roadlens.datasets.classes import read_classes
+from roadlens.datasets.masks import read_masks
 from roadlens.drawing.crops import resized
-from roadlens.effects import EFFECTS, apply_effects
+from roadlens.drawing.effects import EFFECTS, apply_effects
 from roadlens.evaluation.evaluate import lens_for
 from roadlens.evaluation.road import evaluate_road
 from roadlens.evaluation.signs import evaluate_scenes
 from roadlens.evaluation.weather import answers
 from roadlens.media.photo import Picture, read_photo
-from roadlens.training.data.boxes import read_boxes
-from roadlens.training.data.classes import read_classes
-from roadlens.training.data.masks import read_masks
 
 AMOUNTS = (0.3, 0.6, 0.9)
 Change = Callable[[Picture], Picture]

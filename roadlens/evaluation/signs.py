@@ -10,6 +10,7 @@ import torch
 from torchvision.ops import box_iou
 from tqdm import tqdm
 
+from roadlens.datasets.boxes import BoxedPicture
 from roadlens.evaluation import plots
 from roadlens.evaluation.boxes import Matches
 from roadlens.evaluation.report import Figures, Report, ratio
@@ -17,8 +18,7 @@ from roadlens.media.photo import Picture, read_photo
 from roadlens.pipeline import MIN_SCORE, Lens
 from roadlens.results import Sign
 from roadlens.signs import sign_name, split_number
-from roadlens.training.data.boxes import BoxedPicture
-from zoo.detectors import FastDetector
+from zoo.predictors.signs_fast import FastDetector
 
 NOTHING = "(nothing)"
 Read = Callable[[Path], Picture]

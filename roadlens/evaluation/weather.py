@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from roadlens.datasets.classes import LabelledPicture
 from roadlens.errors import DataError
 from roadlens.evaluation import plots
 from roadlens.evaluation.report import Figures, Report, ratio
 from roadlens.media.photo import Picture, read_photo
 from roadlens.pipeline import Lens
 from roadlens.results import Weather
-from roadlens.training.data.classes import LabelledPicture
 
 BINS = 10
 

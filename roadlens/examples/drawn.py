@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from roadlens.drawing.faces import OUTLINES, Face
+from roadlens.drawing.effects import apply_effects
+from roadlens.drawing.sign_art import OUTLINES, Face
 from roadlens.drawing.text import font
-from roadlens.effects import apply_effects
 from roadlens.examples import Example
 from roadlens.media.photo import Picture
-from zoo.machine import cache_folder
+from zoo.runtime.machine import cache_folder
 
 EYE, HALF_ROAD = 1.5, 3.7  # metres: the camera's height, and half the road's width
 CAMERA_X = 1.5

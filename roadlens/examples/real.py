@@ -11,7 +11,7 @@ from pathlib import Path
 
 from roadlens.errors import RoadLensError
 from roadlens.examples import Example
-from zoo.machine import cache_folder
+from zoo.runtime.machine import cache_folder
 
 BUNDLED = Path(__file__).parents[2] / "examples" / "real"  # where `roadlens deploy` puts them
 MOST_BYTES = 20_000_000

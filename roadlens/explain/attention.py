@@ -11,9 +11,9 @@ from modeling.cbam import CBAM
 from modeling.yolo import STRIDES
 from roadlens.errors import RoadLensError
 from roadlens.media.photo import Picture
-from zoo import ops
-from zoo.detectors import YoloDetector
-from zoo.model import Detector
+from zoo.predictors.base import Detector
+from zoo.predictors.yolo import YoloDetector
+from zoo.runtime import ops
 
 
 @dataclass(frozen=True)

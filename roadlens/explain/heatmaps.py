@@ -10,10 +10,10 @@ from modeling.rsfn import RSFN, convolutional_feature_masking
 from modeling.yolo import STRIDES, by_anchor
 from roadlens.explain.cam import grad_cam
 from roadlens.results import Box, Heatmap, Scene, Sign, Weather
-from zoo import ops
-from zoo.detectors import YoloDetector
-from zoo.model import Detector, WeatherModel
-from zoo.weather import weather_inputs
+from zoo.predictors.base import Detector, WeatherModel
+from zoo.predictors.weather import weather_inputs
+from zoo.predictors.yolo import YoloDetector
+from zoo.runtime import ops
 
 FAINTEST = 0.1  # a branch that speaks against the class still shows, faintly, where it looked
 YOLO_VIEW = 160  # the side at which the paper's detector is shown a sign's surroundings

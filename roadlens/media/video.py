@@ -12,7 +12,7 @@ from av.video.reformatter import Colorspace, ColorTrc, VideoReformatter
 
 from roadlens.errors import MediaError
 from roadlens.media.photo import Picture, check_file
-from zoo.machine import usable_cores
+from zoo.runtime.machine import usable_cores
 
 # Only containers that hold their own media: a playlist or concat script would open other files.
 CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,h264,hevc"

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from modeling.baselines import NAMES
+from roadlens.datasets.boxes import read_boxes
 from roadlens.errors import DataError
 from roadlens.evaluation.cost import cost
 from roadlens.evaluation.evaluate import evaluate, lens_for
@@ -14,10 +15,9 @@ from roadlens.evaluation.report import Report, interval
 from roadlens.evaluation.signs import around_signs, evaluate_scenes
 from roadlens.pipeline import Lens
 from roadlens.signs import TT100K_45
-from roadlens.training.data.boxes import read_boxes
 from roadlens.training.recipe import load_recipe
 from roadlens.training.train import train
-from zoo.config import read_config
+from zoo.store.config import read_config
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ from tqdm import tqdm
 from roadlens.errors import DataError
 from roadlens.training.optimizers import learning_rate, make_optimizer
 from roadlens.training.tasks import Batch, TrainingTask, cpu_has_bf16, device_of, part
-from zoo.config import Ranges
-from zoo.eight_bit import measure_ranges
-from zoo.folder import save_network
+from zoo.runtime.quantization import measure_ranges
+from zoo.store.config import Ranges
+from zoo.store.folder import save_network
 
 CHECKPOINT_SECONDS = 60
 RANGE_BATCHES = 12

@@ -9,8 +9,8 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, ValidationError
 
 from roadlens.errors import DataError
-from zoo.config import About, Preprocessing
 from zoo.errors import first_problem
+from zoo.store.config import About, Preprocessing
 
 RECIPES = Path(__file__).parent / "recipes"
 Table = TypeVar("Table", bound="Strict")

@@ -7,7 +7,7 @@ from roadlens.errors import DataError
 from roadlens.training.loop import fit, make_accelerator
 from roadlens.training.recipe import Recipe, load_recipe
 from roadlens.training.tasks import Run
-from zoo.cards import write_card
+from zoo.store.cards import write_card
 
 
 def train(recipe: Recipe, data: Path, runs: Path, workers: int = 0) -> Path:

@@ -9,7 +9,7 @@ from typing import Any
 import gradio as gr
 
 from roadlens.errors import RoadLensError
-from roadlens.jobs import Record, save_scene
+from roadlens.jobs.analyze import Record, save_scene
 from roadlens.web.page import Page, lane
 from roadlens.web.tabs.photo import read_upload
 from roadlens.web.tabs.video import clip_job

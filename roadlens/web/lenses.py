@@ -11,7 +11,7 @@ from roadlens.pipeline import MIN_SCORE, Lens
 from roadlens.results import Scene
 from roadlens.web import ZERO_GPU
 from roadlens.web.settings import Settings
-from zoo.sources import PAPERS
+from zoo.store.sources import PAPERS
 
 CHUNK_BYTES = 400_000_000  # of frames sent to one ZeroGPU call
 _on_gpu: list[Lens] = []

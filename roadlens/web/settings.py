@@ -7,7 +7,7 @@ from pydantic import BaseModel, DirectoryPath, Field, PositiveFloat, ValidationE
 
 from roadlens.errors import RoadLensError
 from zoo.errors import first_problem
-from zoo.sources import DEFAULTS
+from zoo.store.sources import DEFAULTS
 
 
 class Settings(BaseModel):

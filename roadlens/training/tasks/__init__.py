@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from roadlens.errors import DataError
 from roadlens.training.recipe import Recipe
-from zoo import architectures
-from zoo.config import ModelConfig, Preprocessing, Task, read_config
-from zoo.folder import read_weights
-from zoo.sources import locate
+from zoo import registry
+from zoo.store.config import ModelConfig, Preprocessing, Task, read_config
+from zoo.store.folder import read_weights
+from zoo.store.sources import locate
 
 Batch = dict[str, Tensor]
 
@@ -70,7 +70,7 @@ class TrainingTask(ABC):
 
     def network(self) -> nn.Module:
         """The whole network as training starts."""
-        recipe, network = self.run.recipe, architectures.build(self.config)
+        recipe, network = self.run.recipe, registry.build(self.config)
         if recipe.start:
             own = network.state_dict()
             stored = read_weights(locate(self.run.model(recipe.start)))

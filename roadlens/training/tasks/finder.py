@@ -8,16 +8,16 @@ from torch.nn import functional as F
 from torchvision.ops import box_iou, complete_box_iou_loss
 
 from modeling.signs_fast import STRIDE, finder_boxes
-from roadlens.training.data.sign_bank import SignBank, load
-from roadlens.training.data.windows import Window, WindowSettings, pasted_window
 from roadlens.training.recipe import checked
+from roadlens.training.synthesis.sign_bank import SignBank, load
+from roadlens.training.synthesis.windows import Window, WindowSettings, pasted_window
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
-from zoo import ops
-from zoo.finding import Look, find, with_peaks
+from zoo.predictors.sign_search import Look, find, with_peaks
+from zoo.runtime import ops
 
 
 def looker(finder: nn.Module, task: TrainingTask) -> Look:
-    """An eager finder in the form that `zoo.finding.find` calls."""
+    """An eager finder in the form that `zoo.predictors.sign_search.find` calls."""
     return lambda x: with_peaks(finder(ops.normalise(x, task.config.preprocessing)))
 
 

@@ -14,18 +14,18 @@ from tqdm import tqdm
 from modeling.signs_fast import CROP, MARGIN
 from roadlens.media.photo import Picture
 from roadlens.signs import family
-from roadlens.training.data import augment
-from roadlens.training.data.cutouts import Cutout, paste, random_pose
-from roadlens.training.data.sign_bank import BankSettings, SignBank, load
-from roadlens.training.data.windows import degrade, lit, mount
 from roadlens.training.recipe import checked
+from roadlens.training.synthesis import augment
+from roadlens.training.synthesis.cutouts import Cutout, paste, random_pose
+from roadlens.training.synthesis.sign_bank import BankSettings, SignBank, load
+from roadlens.training.synthesis.windows import degrade, lit, mount
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from roadlens.training.tasks.finder import looker
-from zoo import ops
-from zoo.config import Ranges, read_config
-from zoo.finding import find
-from zoo.folder import read_weights
-from zoo.sources import locate
+from zoo.predictors.sign_search import find
+from zoo.runtime import ops
+from zoo.store.config import Ranges, read_config
+from zoo.store.folder import read_weights
+from zoo.store.sources import locate
 
 Sample = tuple[Picture, int, np.ndarray]  # crop, label, box as fractions of the crop
 NO_BOX = np.zeros(4)

@@ -16,18 +16,18 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from modeling.blocks import resize_like
+from roadlens.datasets.masks import IGNORE, MaskedPicture, read_masks
 from roadlens.errors import DataError
 from roadlens.media.photo import read_photo
-from roadlens.training.data import augment
-from roadlens.training.data.files import Pick, pick
-from roadlens.training.data.masks import IGNORE, MaskedPicture, read_masks
-from roadlens.training.data.outlines import OutlinedPicture, read_outlines
-from roadlens.training.data.road_scenes import SCENES, Scene
-from roadlens.training.hints import Hinted, hint_loss, with_places
+from roadlens.training.distillation.features import Hinted, hint_loss, with_places
+from roadlens.training.distillation.road import Teacher, agreed_mask, taught_mask
+from roadlens.training.picks import Pick, pick
 from roadlens.training.recipe import Strict, checked
+from roadlens.training.synthesis import augment
+from roadlens.training.synthesis.outlines import OutlinedPicture, read_outlines
+from roadlens.training.synthesis.road_scenes import SCENES, Scene
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of, part
-from roadlens.training.teaching import Teacher, agreed_mask, taught_mask
-from zoo import ops
+from zoo.runtime import ops
 
 STORED_SIDE = 360
 Drawn = Literal["paved", "wet", "snowy_verges", "bonnet", "night", "deep_night"]

@@ -7,14 +7,14 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from roadlens.training.data.files import Pick, pick
-from roadlens.training.data.masks import IGNORE, read_masks
-from roadlens.training.data.outlines import read_outlines
+from roadlens.datasets.masks import IGNORE, read_masks
+from roadlens.training.distillation.road import features
+from roadlens.training.picks import Pick, pick
 from roadlens.training.recipe import Strict, checked
+from roadlens.training.synthesis.outlines import read_outlines
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from roadlens.training.tasks.segmenter import road_ious, validation_pictures
-from roadlens.training.teaching import features
-from zoo import architectures
+from zoo import registry
 
 
 class Settings(Strict):
@@ -41,7 +41,7 @@ class TeacherTask(TrainingTask):
         self.masks += [np.zeros(size[::-1], np.uint8)] * len(empty)
         weights = np.array([*labelled.values(), *empty.values()])
         self.chances = weights / weights.sum()
-        dino = architectures.build(self.config).eval()
+        dino = registry.build(self.config).eval()
         self.features = features(dino, self.config, [*labelled, *empty], run.cache)
         held = features(dino, self.config, [item.path for item in validation], run.cache)
         self.validation = list(zip(validation, held, strict=True))

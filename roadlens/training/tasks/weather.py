@@ -16,18 +16,21 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from modeling.rsfn import RSFN
-from roadlens import effects
+from roadlens.datasets.classes import LabelledPicture, read_classes
+from roadlens.datasets.files import files_in, held_out
+from roadlens.drawing import effects
 from roadlens.errors import DataError
 from roadlens.media.photo import Picture, read_photo
-from roadlens.training.data import augment
-from roadlens.training.data.classes import LabelledPicture, read_classes
-from roadlens.training.data.files import Pick, cached, files_in, held_out, pick
-from roadlens.training.hints import Hinted
+from roadlens.training.cache import cached
+from roadlens.training.distillation.features import Hinted
+from roadlens.training.distillation.weather import lessons, siglip_features
+from roadlens.training.picks import Pick, pick
 from roadlens.training.recipe import Strict, checked, label_rows
+from roadlens.training.synthesis import augment
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of, part
-from roadlens.training.weather_teaching import lessons, siglip_features
-from zoo import loader, ops
-from zoo.weather import weather_inputs
+from zoo import loader
+from zoo.predictors.weather import weather_inputs
+from zoo.runtime import ops
 
 WEATHERS = ["sunny", "cloudy", "rainy", "foggy", "snowy"]
 STORED_SIDE = 320

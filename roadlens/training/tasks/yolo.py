@@ -8,12 +8,12 @@ from torch import Tensor, nn
 
 from modeling.yolo_loss import BoxLoss, yolo_loss
 from roadlens.evaluation.boxes import Matches
-from roadlens.training.data.sign_bank import SignBank
-from roadlens.training.data.windows import Window, WindowSettings, pasted_window, sign_windows
 from roadlens.training.recipe import checked
+from roadlens.training.synthesis.sign_bank import SignBank
+from roadlens.training.synthesis.windows import Window, WindowSettings, pasted_window, sign_windows
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
-from zoo import ops
-from zoo.detectors import yolo_detect
+from zoo.predictors.yolo import yolo_detect
+from zoo.runtime import ops
 
 
 class Settings(WindowSettings):

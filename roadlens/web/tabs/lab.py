@@ -2,7 +2,7 @@
 
 import gradio as gr
 
-from roadlens.effects import apply_effects
+from roadlens.drawing.effects import apply_effects
 from roadlens.web import markup
 from roadlens.web.page import Page, html, lane, plainly
 from roadlens.web.shots import Shot, working_picture

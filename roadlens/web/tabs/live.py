@@ -9,10 +9,10 @@ from typing import Any
 import gradio as gr
 from PIL import Image
 
-from roadlens.clips import ClipAnalysis
 from roadlens.drawing.crops import resized
 from roadlens.errors import RoadLensError
 from roadlens.media.photo import Picture, read_photo
+from roadlens.video.analysis import ClipAnalysis
 from roadlens.web import markup
 from roadlens.web.page import Page, html, known_language, lane, plainly
 

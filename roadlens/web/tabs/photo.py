@@ -15,7 +15,7 @@ from roadlens.errors import MediaError, RoadLensError
 from roadlens.examples import Example
 from roadlens.examples.offer import offered_photos
 from roadlens.examples.real import download_examples, real_examples
-from roadlens.jobs import is_photo, save_scene
+from roadlens.jobs.analyze import is_photo, save_scene
 from roadlens.media.photo import Picture, read_photo
 from roadlens.pipeline import MIN_SCORE
 from roadlens.results import Scene

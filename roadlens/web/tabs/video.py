@@ -10,7 +10,7 @@ import gradio as gr
 from roadlens.drawing.crops import resized
 from roadlens.errors import RoadLensError
 from roadlens.examples.offer import offered_clip
-from roadlens.jobs import ClipJob
+from roadlens.jobs.analyze import ClipJob
 from roadlens.media.photo import Picture
 from roadlens.web import markup
 from roadlens.web.page import Page, html, known_language, lane

@@ -14,9 +14,9 @@ from roadlens.results import Scene
 from roadlens.web import markup
 from roadlens.web.page import Page, html, lane, plainly
 from roadlens.web.shots import Shot, working_picture
-from zoo.cards import figure_rows
 from zoo.catalogue import Entry, catalogue
-from zoo.sources import DEFAULTS
+from zoo.store.cards import figure_rows
+from zoo.store.sources import DEFAULTS
 
 
 def _alone(entry: Entry, picture: Picture, device: str) -> tuple[Scene, float]:

@@ -1,0 +1,1 @@
+"""Reading labels, for evaluation and training alike."""

@@ -1,1 +1,0 @@
-"""Readers of data sets, and the synthesis of training pictures."""

@@ -1,0 +1,1 @@
+"""What large pretrained teachers give the small models."""

@@ -1,0 +1,79 @@
+"""What a trained DINOv2 teacher gives a student: masks where there are none, and hints."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+import cv2
+import numpy as np
+import torch
+from sklearn.decomposition import PCA
+from torch import nn
+
+from modeling.dino_head import DinoSegmenter
+from roadlens.datasets.masks import IGNORE
+from roadlens.media.photo import read_photo
+from roadlens.training.cache import cached_each
+from roadlens.training.distillation.features import HINT_CHANNELS
+from roadlens.training.tasks import cpu_has_bf16, device_of
+from zoo.registry import dinov2_name
+from zoo.runtime import ops
+from zoo.store.config import ModelConfig, read_config
+from zoo.store.folder import load_network
+
+SURE = 0.75  # where the teacher is less sure than this, the pixel is ignored
+
+
+def features(
+    network: nn.Module, config: ModelConfig, paths: Sequence[Path], cache: Path, zoom: int = 1
+) -> list[np.ndarray]:
+    """The frozen backbone's view of each picture, computed once."""
+    width, height = (side * zoom for side in config.preprocessing.input_size(1, 1))
+    folder = cache / f"{Path(dinov2_name(config)).name}-{width}x{height}"
+
+    @torch.no_grad()
+    def compute(path: Path) -> np.ndarray:
+        picture = ops.resize(torch.from_numpy(read_photo(path))[None], width, height)
+        x = ops.normalise(picture.to(device_of(network)), config.preprocessing)
+        with torch.autocast("cpu", torch.bfloat16, cpu_has_bf16()):
+            found = cast(DinoSegmenter, network).features(x)
+        return found[0].half().cpu().contiguous().numpy()
+
+    return cached_each(folder, paths, compute, "DINOv2 features")
+
+
+class Teacher:
+    def __init__(self, folder: Path, cache: Path) -> None:
+        self.config, self.cache = read_config(folder), cache
+        self.network = load_network(self.config, folder)
+        self.network.to("cuda" if torch.cuda.is_available() else "cpu")
+
+    @torch.no_grad()
+    def road_chances(self, paths: Sequence[Path], zoom: int = 1) -> dict[Path, np.ndarray]:
+        head, road = self.network.get_submodule("head"), self.config.classes.index("road")
+        found = features(self.network, self.config, paths, self.cache, zoom)
+        logits = (head(torch.from_numpy(x)[None].to(device_of(head)).float()) for x in found)
+        return dict(zip(paths, (x.softmax(1)[0, road].cpu().numpy() for x in logits), strict=True))
+
+    def hints(self, paths: Sequence[Path]) -> list[np.ndarray]:
+        """H x W x C: the principal components of its last layer, with a total variance of one."""
+        found = features(self.network, self.config, paths, self.cache)
+        patches = [x[len(x) // 2 :].transpose(1, 2, 0) for x in found]
+        some = np.concatenate([x[::4, ::5].reshape(-1, x.shape[2]) for x in patches], dtype="f")
+        pca = PCA(HINT_CHANNELS, svd_solver="covariance_eigh").fit(some)
+        axes = pca.components_.T / np.sqrt(pca.explained_variance_.sum())
+        return [(x - pca.mean_) @ axes for x in patches]
+
+
+def taught_mask(chance: np.ndarray) -> np.ndarray:
+    return np.select([chance > SURE, chance < 1 - SURE], [1, 0], IGNORE).astype(np.uint8)
+
+
+def agreed_mask(chance: np.ndarray, coarse: np.ndarray, without_vehicles: bool) -> np.ndarray:
+    """A coarse mask where the teacher agrees with it, and the teacher's own where it is silent."""
+    agreed = np.where(coarse == 1, chance > 1 - SURE, chance < SURE)
+    mask = np.where(coarse == IGNORE, taught_mask(chance), np.where(agreed, coarse, IGNORE))
+    if without_vehicles:  # they are holes in the teacher's road
+        around = cv2.morphologyEx(chance, cv2.MORPH_CLOSE, np.ones((25, 25), np.uint8))
+        mask[(around > SURE) & (chance < 0.6)] = 0
+    return mask

@@ -1,0 +1,1 @@
+"""Making training pictures: augmentation, drawn signs and drawn scenes."""

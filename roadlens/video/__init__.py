@@ -1,0 +1,1 @@
+"""Clips: what is refreshed when, and tracking."""

@@ -1,0 +1,1 @@
+"""From frames to answers: signs, road and weather, with our models and other people's."""

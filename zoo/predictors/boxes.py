@@ -1,0 +1,28 @@
+"""What every detector does last: from raw boxes to one box per sign."""
+
+import torch
+from torch import Tensor
+
+from zoo.predictors.base import Detections
+from zoo.runtime import ops
+
+
+def one_per_sign(boxes: Tensor, scores: Tensor, labels: Tensor, frame: Tensor) -> Detections:
+    """Clip boxes to the frame, then drop each that overlaps a better one or lies inside another."""
+    height, width = frame.shape[:2]
+    boxes = torch.minimum(boxes.clamp(min=0), boxes.new_tensor([width, height] * 2))
+    kept = ops.suppress(boxes, scores, 0.4)
+    kept = kept[(boxes[kept, 2:] - boxes[kept, :2] >= 2).all(1)]
+    boxes, scores, labels = boxes[kept], scores[kept], labels[kept]
+    low = torch.maximum(boxes[:, None, :2], boxes[:, :2])
+    shared = (torch.minimum(boxes[:, None, 2:], boxes[:, 2:]) - low).clamp(min=0).prod(2)
+    area = shared.diagonal()
+    within = (shared > 0.7 * area[:, None]) & (area[:, None] < area)  # row lies in column
+    part_of = within & (scores > 0.8 * scores[:, None])  # the "0" of a near sign is not a sign
+    whole = ~part_of.any(1) & ~(within & ~part_of).any(0)
+    return Detections(*(x[whole].cpu().numpy() for x in (boxes, scores, labels)))
+
+
+def at_least(found: Detections, least: float) -> Detections:
+    kept = found.scores >= least
+    return Detections(found.boxes[kept], found.scores[kept], found.labels[kept])

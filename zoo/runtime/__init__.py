@@ -1,0 +1,1 @@
+"""Devices, the compiled back end, quantization and tensor helpers."""

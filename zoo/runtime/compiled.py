@@ -1,0 +1,137 @@
+"""The CPU back end: a `modeling` network traced once into OpenVINO, for every picture size."""
+
+import contextlib
+import hashlib
+import os
+import sys
+import tempfile
+import threading
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+import modeling
+import zoo
+from zoo.runtime.machine import cache_folder, is_x86, usable_cores
+
+# OpenVINO reports its use from the moment it is imported, unless this package is missing.
+sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+import openvino  # noqa: E402
+
+LARGE = 3_000_000  # bytes; such inputs share one copy, since each keeps the memory of its largest
+
+
+@cache
+def _code_digest() -> str:
+    """Changes whenever the code that a compiled model was traced from does."""
+    sources = [path for top in (modeling, zoo) for path in Path(top.__path__[0]).rglob("*.py")]
+    text = b"".join(path.read_bytes() for path in sorted(sources))
+    return hashlib.sha256(text + openvino.__version__.encode()).hexdigest()
+
+
+@cache
+def _core() -> Any:
+    return openvino.Core()
+
+
+class _FromPlanes(nn.Module):
+    """Takes pictures as N x 3 x H x W, since OpenCV parts the colours faster than OpenVINO does."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, planes: Tensor, *others: Tensor) -> tuple[Tensor, ...]:
+        return self.module(planes.permute(0, 2, 3, 1), *others)
+
+
+def _planes(pictures: Tensor) -> np.ndarray:
+    planes = np.empty((len(pictures), 3, *pictures.shape[1:3]), np.uint8)
+    for picture, own in zip(pictures.numpy(), planes, strict=True):
+        cv2.split(picture, list(own))
+    return planes
+
+
+def _trace(module: nn.Module, examples: Sequence[Tensor]) -> Any:
+    """Only the channel axis (of size 1 or 3) is fixed."""
+    module = _FromPlanes(module)
+    examples = [torch.from_numpy(_planes(examples[0])), *examples[1:]]
+    shapes = [[-1, *(n if n in (1, 3) else -1 for n in x.shape[1:])] for x in examples]
+    inputs = [
+        (openvino.PartialShape(shape), openvino.Type(x.numpy().dtype))
+        for shape, x in zip(shapes, examples, strict=True)
+    ]
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        traced = torch.jit.trace(module.eval(), tuple(examples), check_trace=False)
+        return openvino.convert_model(traced, example_input=tuple(examples), input=inputs)
+
+
+def _store(model: Any, folder: Path) -> None:
+    """Whole or not at all. A cache that cannot be written costs only time."""
+    with contextlib.suppress(OSError, RuntimeError):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            openvino.save_model(model, Path(scratch, "new", "model.xml"), compress_to_fp16=False)
+            os.rename(Path(scratch, "new"), folder)
+
+
+@dataclass(eq=False)
+class _Copy:
+    request: Any
+    shape: tuple[int, ...] = ()  # of its latest input
+    used: float = 0.0
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def run(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        self.shape, self.used = inputs[0].shape, time.monotonic()
+        arrays = [_planes(inputs[0]), *(x.contiguous().numpy() for x in inputs[1:])]
+        with self.lock:
+            outputs = self.request.infer(arrays, share_inputs=True).to_tuple()
+        return tuple(torch.from_numpy(output) for output in outputs)
+
+
+class Compiled:
+    def __init__(
+        self,
+        make: Callable[[], nn.Module],
+        examples: Sequence[Tensor],
+        key: str,
+        light: bool,
+        copies: int,
+        bf16: bool,
+    ) -> None:
+        name = hashlib.sha256((key + _code_digest()).encode()).hexdigest()[:24]
+        folder = cache_folder() / "compiled" / name
+        if folder.is_dir():
+            model = _core().read_model(folder / "model.xml")
+        else:
+            model = _trace(make(), examples)
+            _store(model, folder)
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": max(1, usable_cores() // (1 + light)),
+            "ENABLE_CPU_PINNING": False,  # the decoder and the encoder share these cores
+            "ENABLE_HYPER_THREADING": usable_cores() <= 4,
+            "CPU_RUNTIME_CACHE_CAPACITY": 600,  # kernels for a few sizes, not for every visitor's
+        }
+        if not (bf16 and is_x86()):
+            settings["INFERENCE_PRECISION_HINT"] = "f32"  # Arm's default, f16, can overflow
+        compiled = (_core().compile_model(model, "CPU", settings) for _ in range(copies))
+        self._copies = [_Copy(each.create_infer_request()) for each in compiled]
+        self(*examples)  # OpenVINO deadlocks if a process's first two calls come at the same time
+
+    def __call__(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        """On the copy whose latest input had this size, or else the one that has rested longest."""
+        shape = inputs[0].shape
+        copies = self._copies[:1] if inputs[0].numel() > LARGE else self._copies
+        return min(copies, key=lambda copy: (copy.shape != shape, copy.used)).run(inputs)

@@ -1,0 +1,63 @@
+"""A model's card, generated from its config."""
+
+from pathlib import Path
+
+from zoo.store.config import ModelConfig
+from zoo.store.folder import WEIGHTS
+
+PIPELINES = {
+    "detector": "object-detection",
+    "segmenter": "image-segmentation",
+    "weather": "image-classification",
+}
+
+
+def figure_rows(config: ModelConfig) -> list[tuple[str, str, str]]:
+    """(data set and its size, measure, value)."""
+    return [
+        (f"{data} ({figures.get('pictures', 0):,.0f})", measure, f"{value:.3f}")
+        for data, figures in config.figures.items()
+        for measure, value in figures.items()
+        if measure != "pictures"
+    ]
+
+
+def write_card(config: ModelConfig, folder: Path, name: str | None = None) -> None:
+    from huggingface_hub import EvalResult, ModelCardData
+
+    name, about = name or config.training.get("recipe") or folder.name, config.about
+    results = [
+        EvalResult(PIPELINES[config.task], data, data, measure.replace(" ", "_"), value)
+        for data, figures in config.figures.items()
+        for measure, value in figures.items()
+        if measure != "pictures"
+    ]
+    metadata = ModelCardData(
+        model_name=name,
+        library_name="roadlens",
+        pipeline_tag=PIPELINES[config.task],
+        license="other",
+        license_name="see-terms",
+        license_link="README.md",
+        base_model=about.base_model,
+        tags=["roadlens", config.architecture],
+        eval_results=results or None,
+    )
+    table = ["| Test set (pictures) | Measure | Value |", "|---|---|---|"]
+    table += [f"| {' | '.join(row)} |" for row in figure_rows(config)]
+    table += [f"\n![{plot.stem}]({plot.name})" for plot in sorted(folder.glob("*.png"))]
+    size = (folder / WEIGHTS).stat().st_size / 1e6
+    sections = {
+        "Use": f'```python\nimport roadlens\n\nlens = roadlens.Lens({config.task}="{name}")'
+        '  # or a folder, or owner/repo\nscene = lens.analyze("street.jpg")\n```\n\n'
+        f"{len(config.classes)} classes, {size:.1f} MB. It is a demo, not a driving aid.",
+        "Figures": "Measured by `roadlens evaluate` on the stored weights.\n\n" + "\n".join(table)
+        if results
+        else "Not measured yet: run `roadlens evaluate --save` on this folder.",
+        "Known failures": "\n".join(f"- {line}" for line in about.failures),
+        "Data": "\n".join(f"- {line}" for line in about.credits),
+        "Terms": about.terms,
+    }
+    body = "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items() if text)
+    card = f"---\n{metadata.to_yaml()}\n---\n\n# {name}\n\n{about.summary}\n{body}"
+    (folder / "README.md").write_text(card, encoding="utf-8")
