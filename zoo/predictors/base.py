@@ -114,5 +114,8 @@ class Segmenter(Model):
 
 class WeatherModel(Model):
     @abstractmethod
-    def classify(self, frames: Tensor, margins: Tensor) -> tuple[Tensor, Tensor]:
-        """N x classes probabilities, and each frame's probability of being outdoors."""
+    def classify(self, frames: Tensor, margins: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        """N x classes probabilities, then each frame's probability of being outdoors and of night.
+
+        The last is None from a model that cannot tell day from night.
+        """

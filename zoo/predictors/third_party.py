@@ -137,7 +137,7 @@ class ZeroShotWeather(WeatherModel):
     def module(self, part: Part, eight_bit: bool = False) -> nn.Module:
         return FromBytes(ZeroShot(self.folder), self.config.preprocessing, part.forward)
 
-    def classify(self, frames: Tensor, margins: Tensor) -> tuple[Tensor, Tensor]:
+    def classify(self, frames: Tensor, margins: Tensor) -> tuple[Tensor, Tensor, None]:
         size = self.config.preprocessing.input_size(frames.shape[2], frames.shape[1])
         logits, outdoors = self.graphs["model"](ops.resize(frames, *size))
-        return logits.softmax(1), outdoors.sigmoid()
+        return logits.softmax(1), outdoors.sigmoid(), None
