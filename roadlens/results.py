@@ -1,139 +1,18 @@
-"""Results as plain data. Sizes and boxes are in pixels of the upright original."""
+"""The scene: one picture's predictions, able to draw themselves."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
-
-import cv2
-import numpy as np
 from PIL import Image
 
-from roadlens.media.photo import Picture
-from roadlens.signs import sign_name
+from roadlens.drawing.views import Painter, display_size
+from roadlens.predictions import Box, Heatmap, Predictions, Road, Sign, Weather
 
-Box = tuple[int, int, int, int]  # x1, y1, x2, y2
-
-
-@dataclass(frozen=True)
-class Sign:
-    code: str
-    score: float
-    box: Box
-    track: int | None = None  # in a clip, the same number for the same physical sign
-
-    @property
-    def name(self) -> str:
-        return sign_name(self.code)
-
-    def to_dict(self) -> dict[str, Any]:
-        score = round(self.score, 4)
-        return {"code": self.code, "name": self.name, "score": score, "box": list(self.box)}
+__all__ = ["Box", "Heatmap", "Road", "Scene", "Sign", "Weather"]
 
 
-@dataclass(frozen=True, eq=False)
-class Road:
-    margin: np.ndarray = field(repr=False)  # small, and positive on the road
-    width: int
-    height: int
-
-    def mask_at(self, width: int, height: int) -> np.ndarray:
-        """The mask at any size. It is resized before it is cut, so its edges stay smooth."""
-        levels = (self.margin * 32 + 127.5).round().clip(0, 255).astype(np.uint8)
-        full = cv2.resize(levels, (width, height))
-        return cv2.threshold(full, 127, 1, cv2.THRESH_BINARY, full)[1].view(bool)
-
-    @property
-    def mask(self) -> np.ndarray:
-        """A new array of height x width booleans, true on the road."""
-        return self.mask_at(self.width, self.height)
-
-    @cached_property
-    def fraction(self) -> float:
-        """The share of the picture that is road."""
-        mask = self.mask_at(min(self.width, 1280), min(self.height, 1280))
-        return np.count_nonzero(mask) / mask.size
-
-
-@dataclass(frozen=True)
-class Weather:
-    probabilities: dict[str, float]
-    outdoors: float = 1.0  # the probability that the picture has weather at all
-
-    @property
-    def likeliest(self) -> str:
-        return max(self.probabilities, key=self.probabilities.__getitem__)
-
-    @property
-    def label(self) -> str | None:
-        """None for a picture that is not outdoors."""
-        return self.likeliest if self.outdoors >= 0.5 else None
-
-    def blend(self, other: "Weather", share: float) -> "Weather":
-        """This weather, moved by `share` toward another."""
-        moved = {k: p + share * (other.probabilities[k] - p) for k, p in self.probabilities.items()}
-        return Weather(moved, self.outdoors + share * (other.outdoors - self.outdoors))
-
-    def to_dict(self) -> dict[str, Any]:
-        probabilities = {name: round(p, 4) for name, p in self.probabilities.items()}
-        return {"label": self.label, "probabilities": probabilities}
-
-
-@dataclass(frozen=True, eq=False)
-class Heatmap:
-    """Small maps with values from 0 to 1, each lying over a box of the picture."""
-
-    patches: list[tuple[Box, np.ndarray]]
-    width: int
-    height: int
-
-    def at(self, width: int, height: int) -> np.ndarray:
-        """One map of the whole picture, at any size."""
-        canvas = np.zeros((height, width), np.float32)
-        scale = np.array([width / self.width, height / self.height] * 2)
-        for box, values in self.patches:
-            x1, y1, x2, y2 = (scale * box).round().astype(int)
-            part = canvas[max(y1, 0) : max(y2, 0), max(x1, 0) : max(x2, 0)]
-            if part.size:
-                large = cv2.resize(values, (x2 - x1, y2 - y1), interpolation=cv2.INTER_CUBIC)
-                large = large[max(-y1, 0) :, max(-x1, 0) :][: len(part), : part.shape[1]]
-                np.maximum(part, large, out=part)
-        return np.minimum(canvas, 1, out=canvas)
-
-
-@dataclass(frozen=True, eq=False)
-class Scene:
+class Scene(Predictions):
     """What the models saw in one photo or frame. `road` or `weather` is None if its model is off."""
-
-    picture: Picture = field(repr=False)
-    signs: list[Sign]
-    road: Road | None
-    weather: Weather | None
-    source: str | None = None
-    time: float | None = None  # in a clip, seconds from its first frame
-    heatmaps: dict[str, Heatmap] = field(default_factory=dict, repr=False)
-
-    @property
-    def width(self) -> int:
-        return self.picture.shape[1]
-
-    @property
-    def height(self) -> int:
-        return self.picture.shape[0]
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "source": self.source,
-            "width": self.width,
-            "height": self.height,
-            "signs": [sign.to_dict() for sign in self.signs],
-            "road": self.road and {"fraction": round(self.road.fraction, 4)},
-            "weather": self.weather and self.weather.to_dict(),
-        } | ({} if self.time is None else {"time": round(self.time, 3)})
 
     def plot(self, panel: bool = False) -> Image.Image:
         """Everything drawn on the picture or, with `panel`, the four views side by side."""
-        from roadlens.drawing.views import Painter, display_size
-
         if panel:
             return Image.fromarray(Painter(display_size(self, 960)).panel(self))
         return Image.fromarray(Painter((self.width, self.height)).overlay(self))

@@ -5,18 +5,19 @@ import pytest
 
 from roadlens.media.background import in_pairs
 from roadlens.results import Road
-from roadlens.video.analysis import ClipAnalysis, Schedule
+from roadlens.video.analysis import ClipAnalysis
+from roadlens.video.refresh import RefreshPolicy
 
 
 def refreshes(creep):
     """How often a brightening clip gets a new mask, if the road's edge moves by `creep` rows."""
-    schedule, road, count = Schedule(), None, 0
+    policy, road, count = RefreshPolicy(), None, 0
     for frame in range(100):
-        if schedule.decide(np.full((90, 160, 3), 2 * frame, np.uint8), frame / 25)[1]:
+        if policy.decide(np.full((90, 160, 3), 2 * frame, np.uint8), frame / 25)[1]:
             count += 1
             rows = np.arange(100.0, dtype=np.float32)[:, None] - 50.5 - creep * (count % 2)
             fresh = Road(np.tile(rows, 160), 160, 90)
-            schedule.compare(road or fresh, fresh)
+            policy.compare(road or fresh, fresh)
             road = fresh
     return count
 

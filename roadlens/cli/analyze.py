@@ -8,35 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from roadlens.cli import console
-from roadlens.errors import MediaError, RoadLensError
+from roadlens.errors import RoadLensError
 from zoo.store.sources import DEFAULTS
 
 if TYPE_CHECKING:
     from roadlens.jobs.analyze import ClipJob
     from roadlens.results import Scene
-
-CLIP_SUFFIXES = frozenset(
-    ".mp4 .m4v .mov .avi .mkv .webm .ts .mts .m2ts .3gp .mpg .mpeg .wmv .flv .ogv".split()
-)
-
-
-def _inputs(paths: list[Path]) -> list[Path]:
-    """Files as given, and the photos and clips under folders, without hidden files and our results."""
-    from roadlens.media.outputs import is_result
-    from roadlens.media.photo import SUFFIXES
-
-    found = []
-    for path in paths:
-        inside = [
-            file
-            for file in sorted(path.rglob("*"))
-            if file.suffix.lower() in SUFFIXES | CLIP_SUFFIXES
-            and not any(part.startswith(".") for part in file.relative_to(path).parts)
-            and file.is_file()
-            and not is_result(file)
-        ]
-        found += inside or [path]
-    return found
 
 
 def _with_progress(job: "ClipJob") -> dict[str, Any]:
@@ -53,7 +30,8 @@ def _summary(record: dict[str, Any]) -> str:
     if record["road"]:
         parts.append(f"road {record['road']['fraction']:.0%}")
     if record["weather"]:
-        parts.append(record["weather"]["label"] or "not outdoors")
+        label, light = record["weather"]["label"], record["weather"]["light"]
+        parts.append(", ".join(filter(None, (label, light))) if label else "not outdoors")
     files = record["files"]
     return f"{record['source']}: {'; '.join(parts)} -> {files.get('video', files['panel'])}"
 
@@ -75,19 +53,19 @@ def analyze(
     device: console.Device = "auto",
 ) -> None:
     """Find signs, road and weather in photos and videos, and save pictures and JSON."""
-    from roadlens.jobs.analyze import ClipJob, is_photo, save_scene
+    from roadlens.jobs.analyze import ClipJob, save_scene
     from roadlens.media.background import ahead
+    from roadlens.media.inputs import find_media, is_photo
     from roadlens.pipeline import Lens
 
     models = [console.model_name(name) for name in (detector, segmenter, weather)]
     lens = Lens(models[0], models[1], models[2], device, min_score)
+    inputs = find_media(paths)
 
     def started() -> Generator[tuple[Path, "Scene | ClipJob | RoadLensError"], None, None]:
         """Runs ahead, so that one photo is saved while the next is analysed."""
-        for path in _inputs(paths):
+        for path in inputs.files:
             try:
-                if path.is_dir():
-                    raise MediaError(str(path), "the folder has no photos or videos")
                 if is_photo(path):
                     yield path, lens.analyze(path, heatmaps)
                 else:
@@ -110,4 +88,6 @@ def analyze(
             print(json.dumps(record), flush=True)
         elif "error" not in record:
             console.say(_summary(record))
+    if inputs.passed_over:
+        console.complain(f"Files passed over, as neither photos nor videos: {inputs.passed_over}.")
     raise typer.Exit(int(failed))

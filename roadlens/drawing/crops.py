@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from roadlens.media.photo import Picture
-from roadlens.results import Box
+from roadlens.predictions import Box
 
 
 def resized(picture: Picture, size: tuple[int, int]) -> Picture:

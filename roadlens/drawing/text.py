@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from roadlens.media.photo import Picture
-from roadlens.results import Box
+from roadlens.predictions import Box
 
 Colour = tuple[int, int, int]
 CHINESE_FONTS = ("wqy-microhei.ttc", "NotoSansCJK-Regular.ttc", "msyh.ttc", "Hiragino Sans GB.ttc")

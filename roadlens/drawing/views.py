@@ -9,7 +9,7 @@ import numpy as np
 from roadlens.drawing.crops import resized
 from roadlens.drawing.text import Colour, chinese_font, free_place, put, tag
 from roadlens.media.photo import Picture
-from roadlens.results import Box, Heatmap, Road, Scene, Weather
+from roadlens.predictions import Box, Heatmap, Predictions, Road, Weather
 from roadlens.signs import family, sign_name
 from roadlens.words import word
 
@@ -22,7 +22,7 @@ HEAT = cv2.applyColorMap(_LEVELS, cv2.COLORMAP_INFERNO)[:, :, ::-1].copy()  # 25
 _TINT = np.hstack([0.5 * np.eye(3), 0.5 * np.array(ROAD_COLOUR)[:, None]])
 
 
-def display_size(scene: Scene, longest: int) -> tuple[int, int]:
+def display_size(scene: Predictions, longest: int) -> tuple[int, int]:
     """The picture's shape with this longest side, so that labels read the same at any size."""
     scale = longest / max(scene.width, scene.height)
     return max(2, round(scene.width * scale)), max(2, round(scene.height * scale))
@@ -48,10 +48,12 @@ class Painter:
         self.unit = max(11, round(text * math.sqrt(size[0] * size[1]) / 48))  # a label's height
         self._road: tuple[Road, np.ndarray, Box] | None = None
 
-    def base(self, scene: Scene) -> Picture:
+    def base(self, scene: Predictions) -> Picture:
         return resized(scene.picture, self.size)
 
-    def signs(self, scene: Scene, canvas: Picture, corner: tuple[int, int] = (0, 0)) -> Picture:
+    def signs(
+        self, scene: Predictions, canvas: Picture, corner: tuple[int, int] = (0, 0)
+    ) -> Picture:
         """Numbered boxes. Labels avoid the top left `corner`, and without room shrink to a number."""
         scale = np.array([self.size[0] / scene.width, self.size[1] / scene.height] * 2)
         line = max(2, self.unit // 6)
@@ -80,7 +82,7 @@ class Painter:
         start = np.clip(np.add(box[:2], box[2:]) // 2, label[:2], label[2:])
         cv2.line(canvas, start.tolist(), np.clip(start, box[:2], box[2:]).tolist(), colour, 2)
 
-    def road(self, scene: Scene, canvas: Picture) -> Picture:
+    def road(self, scene: Predictions, canvas: Picture) -> Picture:
         if scene.road:
             if self._road is None or self._road[0] is not scene.road:
                 mask = scene.road.mask_at(*self.size).view(np.uint8)
@@ -94,16 +96,17 @@ class Painter:
     def _verdict(self, weather: Weather) -> str:
         if weather.label is None:
             return word("not-outdoors", self.language)
-        return f"{word(weather.label, self.language)} {weather.probabilities[weather.label]:.0%}"
+        night = f" · {word('night', self.language)}" if weather.light == "night" else ""
+        return f"{word(weather.label, self.language)} {weather.confidence:.0%}{night}"
 
-    def weather(self, scene: Scene, canvas: Picture) -> Picture:
+    def weather(self, scene: Predictions, canvas: Picture) -> Picture:
         """The picture dimmed, with a bar for each of the five likeliest classes."""
         cv2.convertScaleAbs(canvas, canvas, 0.55)
         if not scene.weather:
             return canvas
         width, height = self.size
         size = max(8, min(round(1.3 * self.unit), height // 14, width // 16))
-        row, chances = round(1.75 * size), scene.weather.probabilities
+        row, chances = round(1.75 * size), scene.weather.choices
         likely = sorted(chances, key=chances.__getitem__)[-5:] if scene.weather.label else []
         top = max(0, (height - row * (len(likely) + 1)) // 2)
         put(canvas, tag(self._verdict(scene.weather), size, LIGHT), size, top)
@@ -122,7 +125,7 @@ class Painter:
         joined = Heatmap([patch for _, patch in patches], width, height)
         return heated(canvas, joined.at(*self.size))
 
-    def overlay(self, scene: Scene) -> Picture:
+    def overlay(self, scene: Predictions) -> Picture:
         canvas = self.road(scene, self.base(scene))
         if not scene.weather:
             return self.signs(scene, canvas)
@@ -130,7 +133,7 @@ class Painter:
         put(canvas, verdict, 0, 0)
         return self.signs(scene, canvas, (verdict.shape[1], verdict.shape[0]))
 
-    def panel(self, scene: Scene) -> Picture:
+    def panel(self, scene: Predictions) -> Picture:
         """Two by two views of this painter's size. Without heatmaps, the last is the plain picture."""
         base, maps = self.base(scene), scene.heatmaps.values()
         views = {

@@ -10,24 +10,16 @@ from PIL import Image
 
 from roadlens.drawing.views import Painter, display_size
 from roadlens.media.background import ahead
+from roadlens.media.inputs import is_photo
 from roadlens.media.outputs import Outputs, outputs, write_csv
-from roadlens.media.photo import open_photo
 from roadlens.pipeline import Lens
 from roadlens.results import Scene
 from roadlens.words import word
 
+__all__ = ["ClipJob", "Record", "is_photo", "save_scene"]
 Record = dict[str, Any]
 VIEW_SIDE = 960
 CSV_COLUMNS = ("track", "code", "name", "score", "first", "last", "time", "frames")
-
-
-def is_photo(path: Path) -> bool:
-    """By its content, whatever its name. An animated GIF is a clip."""
-    image = open_photo(path)
-    if image is None:
-        return False
-    with image:
-        return not (image.format == "GIF" and getattr(image, "is_animated", False))
 
 
 def _save_pictures(scene: Scene, files: Outputs, language: str = "en") -> None:

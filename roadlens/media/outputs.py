@@ -7,7 +7,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +26,13 @@ ENDINGS = {
 
 
 def is_result(path: Path) -> bool:
-    """Whether a file is one of ours, by its ending and the record beside it."""
-    return any(
-        path.name.endswith(ending) and path.with_name(path.name[: -len(ending)] + ".json").exists()
-        for ending in ENDINGS.values()
-    )
+    """Whether a file is one of ours: the record beside it lists it."""
+    for kind, ending in ENDINGS.items():
+        if path.name.endswith(ending):
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                record = path.with_name(path.name.removesuffix(ending) + ".json")
+                return kind in json.loads(record.read_bytes())["files"]
+    return False
 
 
 class Outputs:

@@ -30,10 +30,12 @@ if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a phone's 
 
 def check_file(path: Path) -> None:
     """Refuse what is not a file with something in it."""
-    if not path.is_file():
-        raise MediaError(path.name, "it is not a file" if path.exists() else "it does not exist")
+    if not os.path.exists(path):
+        raise MediaError(path.name, "it does not exist")
     if not os.access(path, os.R_OK):
         raise MediaError(path.name, "permission is denied")
+    if not path.is_file():
+        raise MediaError(path.name, "it is not a file")
     if path.stat().st_size == 0:
         raise MediaError(path.name, "the file is empty")
 

@@ -31,6 +31,19 @@ def open_container(path: Path) -> InputContainer:
     return av.open(f"file:{path.absolute()}", container_options=options, metadata_errors="ignore")
 
 
+def has_video(path: Path) -> bool:
+    try:
+        with open_container(path) as container:
+            return bool(_moving(container))
+    except av.FFmpegError:
+        return False
+
+
+def _moving(container: InputContainer) -> list[av.VideoStream]:
+    """The video tracks, without the cover pictures that sound files carry."""
+    return [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
+
+
 class Clip:
     """An open video. `duration` is the header's, or None, until all frames have been read."""
 
@@ -58,7 +71,7 @@ class Clip:
 
     def _read_header(self) -> None:
         streams = self._container.streams
-        moving = [s for s in streams.video if not s.disposition & s.disposition.attached_pic]
+        moving = _moving(self._container)
         if not moving:
             raise MediaError(
                 self.path.name, "it has only sound" if streams.audio else "it is empty"

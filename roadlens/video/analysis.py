@@ -1,6 +1,5 @@
 """A clip's frames through the pipeline: what is refreshed when, and what is carried over."""
 
-import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -8,70 +7,29 @@ from functools import partial
 from itertools import islice, starmap
 from typing import TYPE_CHECKING, Any
 
-import cv2
 import numpy as np
 
+from roadlens.inference import Models
 from roadlens.media.background import ahead, in_pairs
 from roadlens.media.photo import Picture
-from roadlens.pipeline import Lens
 from roadlens.results import Heatmap, Road, Scene, Weather
+from roadlens.video.refresh import RefreshPolicy
 from roadlens.video.tracking import Tracker
 
 if TYPE_CHECKING:
     from roadlens.media.video import Clip
 
-ROAD_SECONDS = 0.5  # the longest that a mask is reused, in a picture that hardly changes
-ROAD_CHANGES = 2.0, 8.0  # bounds on the change of a thumbnail, in grey levels, that renews a mask
-ROAD_DRIFT = 0.015  # one minus the IoU of a mask and the next, that the schedule aims at
-CUT_CHANGE = 14.0
-WEATHER_SECONDS = 1.0
 WEATHER_SMOOTHING = 0.35  # the share of each new reading
 SIGN_HEAT_SECONDS = 0.5
 Found = Iterator[tuple[Scene, float, bool]]  # fresh scenes, with their times and which are cuts
 
 
-class Schedule:
-    """Decides from a thumbnail whether a frame is a cut, and needs its road and weather anew."""
-
-    def __init__(self, always: bool = False) -> None:
-        self.always = always
-        self._previous: np.ndarray | None = None
-        self._at_road: np.ndarray = np.zeros(0)
-        self._usual_change = 0.0
-        self._road_change = ROAD_CHANGES[0]
-        self._road_time = self._weather_time = -math.inf
-
-    def decide(self, picture: Picture, time: float) -> tuple[bool, bool, bool]:
-        """(cut, road, weather)."""
-        sampled = cv2.resize(picture, (192, 108), interpolation=cv2.INTER_NEAREST)
-        small = cv2.resize(sampled, (48, 27), interpolation=cv2.INTER_AREA)
-        change = math.inf if self._previous is None else cv2.absdiff(small, self._previous).mean()
-        cut = bool(change > max(CUT_CHANGE, 2.5 * self._usual_change))
-        self._usual_change += 0.3 * (min(change, 2 * CUT_CHANGE) * (time > 0) - self._usual_change)
-        self._previous = small
-        weather = cut or time - self._weather_time >= WEATHER_SECONDS
-        road = self.always or weather or time - self._road_time >= ROAD_SECONDS
-        road = road or bool(cv2.absdiff(small, self._at_road).mean() > self._road_change)
-        if road:
-            self._at_road, self._road_time = small, time
-        if weather:
-            self._weather_time = time
-        return cut, road, weather
-
-    def compare(self, old: Road, new: Road) -> None:
-        """Keep masks for longer while they hardly move, and go back at once when they do."""
-        before, now = old.margin > 0, new.mask_at(*old.margin.shape[::-1])
-        drift = float((before ^ now).sum() / ((before | now).sum() + 1))
-        longer = min(ROAD_DRIFT / max(drift, 1e-6), 1.25)
-        self._road_change = float(np.clip(self._road_change * longer, *ROAD_CHANGES))
-
-
 class ClipAnalysis:
     """The state of one clip. It holds no frames, so memory does not grow with the clip."""
 
-    def __init__(self, lens: Lens, heatmaps: bool = False) -> None:
+    def __init__(self, lens: Models, heatmaps: bool = False) -> None:
         self.lens, self.heatmaps = lens, heatmaps
-        self.schedule = Schedule(always=lens.runtime.device.type != "cpu")
+        self.refresh = RefreshPolicy(always=lens.runtime.device.type != "cpu")
         self.tracker = Tracker()
         self.timeline: list[tuple[float, Weather]] = []
         self.frames = 0
@@ -99,7 +57,7 @@ class ClipAnalysis:
         for first in frames:
             batch = [first, *islice(frames, self.lens.frames_at_once(first[1]) - 1)]
             times, pictures = zip(*batch, strict=True)
-            needs = list(map(self.schedule.decide, pictures, times))
+            needs = list(map(self.refresh.decide, pictures, times))
             yield partial(self._analyze, times, pictures, needs)
 
     def _analyze(
@@ -114,7 +72,7 @@ class ClipAnalysis:
     def _carry_over(self, fresh: Scene, time: float, cut: bool) -> Scene:
         self.frames += 1
         if self._road and fresh.road:
-            self.schedule.compare(self._road, fresh.road)
+            self.refresh.compare(self._road, fresh.road)
         self._road = fresh.road or self._road
         if fresh.weather:
             earlier = fresh.weather if cut else self.timeline[-1][1]
