@@ -10,7 +10,6 @@ from helpers import run
 from PIL import Image
 
 from roadlens import Lens
-from roadlens.errors import DataError
 from roadlens.examples.drawn import draw_scene
 from roadlens.training.optimizers import learning_rate, orthogonalise
 from roadlens.training.recipe import Schedule, load_recipe
@@ -24,6 +23,14 @@ task = "finder"
 architecture = "sign-finder"
 schedule = { steps = 6, batch = 2, optimizer = "muon", validate_every = 3, warmup = 0 }
 data = { side = 64, sizes = [12, 40] }
+"""
+STAGES = """
+[[stages]]
+name = "rough"
+[[stages]]
+name = "fine"
+start = "rough"
+schedule.lr = 2e-3
 """
 
 
@@ -87,13 +94,31 @@ def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, monkeypa
     assert (resumed / WEIGHTS).read_bytes() == (whole / WEIGHTS).read_bytes()
 
 
-def test_a_run_is_not_resumed_with_a_recipe_that_trains_other_parts(data, tmp_path):
-    path, stored = str(data / "finder.toml"), tmp_path / "finder/checkpoint.pt"
-    train(load_recipe(path), data / "boxes", tmp_path)
-    before = stored.read_bytes()
-    with pytest.raises(DataError, match="resume it with that recipe"):
-        train(load_recipe(path, ['schedule.frozen=["fine"]']), data / "boxes", tmp_path)
-    assert stored.read_bytes() == before
+def test_a_change_retrains_its_stage_and_those_after_it_and_keeps_the_old_model(data, tmp_path):
+    boxes, runs = shutil.copytree(data / "boxes", tmp_path / "boxes"), tmp_path / "boxes/runs"
+    (tmp_path / "two.toml").write_text(FINDER + STAGES)
+
+    def weights(*settings):
+        recipe = load_recipe(str(tmp_path / "two.toml"), ["schedule.steps=1", *settings])
+        return (train(recipe, boxes, runs) / WEIGHTS).read_bytes()
+
+    def replaced():
+        return sorted(path.name for path in runs.glob("replaced/two*"))
+
+    first = weights()
+    assert weights() == first and replaced() == []
+    assert weights("stages.fine.schedule.lr=0.01") != first and replaced() == ["two-1"]
+    assert (runs / "replaced/two-1/model" / WEIGHTS).read_bytes() == first
+    assert weights("stages.rough.schedule.lr=0.01") != first
+    assert replaced() == ["two-1", "two-2", "two.rough-1"]
+    assert weights() == first and "two-1" not in replaced()  # brought back, not trained again
+    (boxes / "train/train0.txt").write_text("0 0.5 0.5 0.1 0.1")
+    before = read_config(runs / "two/model").training
+    weights()
+    after = read_config(runs / "two/model").training
+    assert [stage["stage"] for stage in after["stages"]] == ["rough", "fine"]
+    assert after["stages"][1]["schedule"]["batch"] == 2 and after["version"]
+    assert after["data_sha256"] != before["data_sha256"] and str(tmp_path) not in str(after)
 
 
 def test_two_processes_train_one_model(data, tmp_path):

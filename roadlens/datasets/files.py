@@ -2,7 +2,7 @@
 
 import tarfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from roadlens.errors import DataError
@@ -14,6 +14,7 @@ SPLITS = {
     "test": ("test", "testing", "test2017"),
 }
 HELD_OUT = 0.12
+OUTPUT_MARK = ".roadlens-output"
 
 
 def visible(paths: Iterable[Path]) -> list[Path]:
@@ -22,8 +23,27 @@ def visible(paths: Iterable[Path]) -> list[Path]:
 
 
 def files_in(folder: Path, suffixes: Iterable[str] = SUFFIXES) -> list[Path]:
+    """Files at any depth, also in linked folders, but not in hidden ones or in our own output."""
     wanted = set(suffixes)
-    return visible(path for path in folder.rglob("*") if path.suffix.lower() in wanted)
+
+    def walk(place: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+        real = place.resolve()
+        if real in above or (above and (place / OUTPUT_MARK).exists()):  # a link can lead back up
+            return
+        for path in visible(place.iterdir()):
+            if path.is_dir():
+                yield from walk(path, (*above, real))
+            elif path.suffix.lower() in wanted:
+                yield path
+
+    return list(walk(folder, ())) if folder.is_dir() else []
+
+
+def mark_as_output(*folders: Path) -> None:
+    """So that a run or a report that lies inside a data set is not read as part of it."""
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / OUTPUT_MARK).touch()
 
 
 def unpacked(path: Path, cache: Path) -> Path:

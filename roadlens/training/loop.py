@@ -62,7 +62,6 @@ def fit(task: TrainingTask, accelerator: Accelerator, workers: int = 0) -> Path:
     run, schedule = task.run, task.run.recipe.schedule
     per_epoch = math.ceil(task.pictures / (schedule.batch * accelerator.num_processes))
     steps = schedule.steps or schedule.epochs * per_epoch
-    task.config.training["processes"] = accelerator.num_processes
     torch.manual_seed(run.recipe.seed)
     network = task.network()
     learner = task.learner(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -79,7 +78,7 @@ def fit(task: TrainingTask, accelerator: Accelerator, workers: int = 0) -> Path:
         num_workers=workers,
     )
     quiet = not accelerator.is_main_process
-    bar = tqdm(batches, run.recipe.name, steps, initial=progress.step, disable=quiet, mininterval=2)
+    bar = tqdm(batches, run.folder.name, steps, initial=progress.step, disable=quiet, mininterval=2)
     for batch in bar:
         torch.manual_seed(run.recipe.seed * 1_000_003 + progress.step)
         wrapped.train()

@@ -52,7 +52,7 @@ def make_optimizer(network: nn.Module, schedule: Schedule) -> torch.optim.Optimi
     groups: dict[tuple[float, bool, bool], list[Tensor]] = {}
     for name, weight in network.named_parameters():
         if weight.requires_grad:
-            share = next((s for part, s in schedule.slow.items() if name.startswith(part)), 1.0)
+            share = next((s for part, s in schedule.lr_scale.items() if name.startswith(part)), 1.0)
             narrow = weight.ndim == 4 and 8 <= min(weight.flatten(1).shape) <= schedule.muon_width
             groups.setdefault((share, weight.ndim > 1, narrow), []).append(weight)
     settings = [

@@ -21,21 +21,30 @@ Batch = dict[str, Tensor]
 
 @dataclass(frozen=True)
 class Run:
+    """The training of one stage of a recipe."""
+
     recipe: Recipe
     data: Path
-    runs: Path  # holds one folder per recipe, and a cache that they share
+    runs: Path  # holds one folder per run, and a cache that they share
+    last: bool = True  # the last stage gives the recipe's model
 
     @property
     def folder(self) -> Path:
-        return self.runs / self.recipe.name
+        name = self.recipe.name
+        return self.runs / (name if self.last else f"{name}.{self.recipe.stage}")
 
     @property
     def cache(self) -> Path:
         return self.runs / "cache"
 
+    def earlier(self) -> list["Run"]:
+        return [Run(stage, self.data, self.runs, last=False) for stage in self.recipe.earlier]
+
     def model(self, name: str) -> str:
-        """Where a model named by the recipe is: among the runs if it is one of its needs."""
-        return str(self.runs / name / "model") if name in self.recipe.needs else name
+        """Where a model named by the recipe is: among the runs if it is a stage or a need."""
+        folders = {need: self.runs / need for need in self.recipe.needs}
+        folders |= {str(run.recipe.stage): run.folder for run in self.earlier()}
+        return str(folders[name] / "model") if name in folders else name
 
 
 class TrainingTask(ABC):
@@ -49,11 +58,6 @@ class TrainingTask(ABC):
             classes=classes,
             preprocessing=self._preprocessing(),
             about=recipe.about,
-            training={
-                "recipe": recipe.name,
-                "seed": recipe.seed,
-                **recipe.schedule.model_dump(exclude_defaults=True),
-            },
         )
 
     def origin(self) -> str | None:
