@@ -18,16 +18,18 @@ class RSFN(nn.Module):
     """A ResNet18 over the whole picture and a second half of one over the road alone.
 
     With `masked` off, the road branch sees everything: the ablation's all-road mask.
+    With `light` on, it also tells night from day.
     """
 
-    def __init__(self, classes: int = 5, masked: bool = True) -> None:
+    def __init__(self, classes: int = 5, masked: bool = True, light: bool = False) -> None:
         super().__init__()
         self.masked = masked
         self.fc = nn.Linear(1024, classes)
-        # Not in the paper: is the picture outdoors? It reads the global branch and feeds nothing.
+        # Not in the paper: is it outdoors, and is it night? Both read the global branch alone.
         self.gate = nn.Linear(256 + 512, 1)
         nn.init.zeros_(self.gate.weight)
-        nn.init.constant_(self.gate.bias, 10.0)  # open until it has been fitted
+        nn.init.constant_(self.gate.bias, 10.0)  # open until it has been trained
+        self.night = nn.Linear(256 + 512, 1) if light else None
         self.start_from(resnet18())
 
     def start_from(self, resnet: nn.Module) -> None:
@@ -46,7 +48,7 @@ class RSFN(nn.Module):
         return self.g_block_2(self.g_block_1(self.conv_1(picture)))
 
     def global_branch(self, shallow: Tensor) -> Tensor:
-        """Stage three's 256 pooled features, for the gate only, then the branch's own 512."""
+        """Stage three's 256 pooled features, for `gate` and `night`, then the branch's own 512."""
         middle = self.g_block_3(shallow)
         return torch.cat([middle.mean((2, 3)), self.g_block_4(middle).mean((2, 3))], dim=1)
 
@@ -55,16 +57,21 @@ class RSFN(nn.Module):
         masked = convolutional_feature_masking(shallow, road) if self.masked else shallow
         return self.r_block_2(self.r_block_1(masked)).mean((2, 3))
 
-    def scene(self, picture: Tensor) -> Tensor:
-        """What the gate reads."""
-        return self.global_branch(self.shallow(picture))
+    def evidence(self, joined: Tensor) -> Tensor:
+        """N x 2 x classes: what the global and the road branch each add to the logits.
 
-    def forward(self, picture: Tensor, road: Tensor) -> tuple[Tensor, Tensor]:
-        """Class logits, for (5) softmax and (6) argmax, and the logit of being outdoors.
+        `joined` is what `fc` is given. The logits are the sum of the two, plus `fc`'s bias.
+        """
+        halves = zip(joined.chunk(2, dim=1), self.fc.weight.chunk(2, dim=1), strict=True)
+        return torch.stack([F.linear(features, weight) for features, weight in halves], dim=1)
+
+    def forward(self, picture: Tensor, road: Tensor) -> tuple[Tensor, ...]:
+        """Class logits, for (5) softmax and (6) argmax, then the logits of outdoors and of night.
 
         `road` is N x 1 x H x W, 1 on the road and 0 elsewhere. It may be all 0.
         """
         shallow = self.shallow(picture)
         scene = self.global_branch(shallow)
         joined = torch.cat([scene[:, 256:], self.road_branch(shallow, road)], dim=1)  # 1,024
-        return self.fc(joined), self.gate(scene.detach())[:, 0]
+        heads = [head(scene)[:, 0] for head in (self.gate, self.night) if head is not None]
+        return self.fc(joined), *heads

@@ -13,6 +13,7 @@ from roadlens.training.distillation.weather import lessons
 from roadlens.training.recipe import Recipe
 from roadlens.training.synthesis.augment import random_view
 from roadlens.training.train import train
+from zoo import registry
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from zoo.predictors.bars import between_bars
 from zoo.predictors.base import Part, WeatherModel, example
 from zoo.runtime import ops
 from zoo.runtime.runtime import Compiling
@@ -13,10 +14,22 @@ from zoo.store.config import Preprocessing
 def weather_inputs(
     frames: Tensor, margins: Tensor, preprocessing: Preprocessing
 ) -> tuple[Tensor, Tensor]:
-    """The pictures and their binary road masks, at the network's size."""
+    """The pictures and their binary road masks, at the network's size and without any bars."""
     width, height = preprocessing.input_size(frames.shape[2], frames.shape[1])
-    road = F.interpolate(margins, (height, width), mode="bilinear") > 0
-    return ops.resize(frames, width, height), road.float()
+    pictures, roads = [], []
+    for frame, margin in zip(frames, margins, strict=True):
+        x1, y1, x2, y2 = between_bars(frame)
+        pictures.append(ops.resize(frame[None, y1:y2, x1:x2], width, height))
+        # The mask of the whole frame, so large that the part between the bars has the wanted size.
+        across, down = width / (x2 - x1), height / (y2 - y1)
+        left, top = int(x1 * across), int(y1 * down)
+        size = (
+            max(round(frame.shape[0] * down), top + height),
+            max(round(frame.shape[1] * across), left + width),
+        )
+        whole = F.interpolate(margin[None], size, mode="bilinear")
+        roads.append(whole[:, :, top : top + height, left : left + width] > 0)
+    return torch.cat(pictures), torch.cat(roads).float()
 
 
 class OwnWeather(WeatherModel):
@@ -28,7 +41,7 @@ class OwnWeather(WeatherModel):
         exact = Compiling(bf16=False)  # or near ties between two classes would fall differently
         return {"model": Part(lambda net, x, road: net(x, road), examples, compiling=exact)}
 
-    def classify(self, frames: Tensor, margins: Tensor) -> tuple[Tensor, Tensor]:
+    def classify(self, frames: Tensor, margins: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         inputs = weather_inputs(frames, margins, self.config.preprocessing)
-        logits, outdoors = self.graphs["model"](*inputs)
-        return logits.softmax(1), outdoors.sigmoid()
+        logits, outdoors, *night = self.graphs["model"](*inputs)
+        return logits.softmax(1), outdoors.sigmoid(), night[0].sigmoid() if night else None

@@ -15,7 +15,8 @@ from roadlens.datasets.masks import IGNORE
 from roadlens.media.photo import read_photo
 from roadlens.training.cache import cached_each
 from roadlens.training.distillation.features import HINT_CHANNELS
-from roadlens.training.tasks import cpu_has_bf16, device_of
+from roadlens.training.distillation.precision import quickly
+from roadlens.training.tasks import device_of
 from zoo.registry import dinov2_name
 from zoo.runtime import ops
 from zoo.store.config import ModelConfig, read_config
@@ -31,11 +32,10 @@ def features(
     width, height = (side * zoom for side in config.preprocessing.input_size(1, 1))
     folder = cache / f"{Path(dinov2_name(config)).name}-{width}x{height}"
 
-    @torch.no_grad()
     def compute(path: Path) -> np.ndarray:
         picture = ops.resize(torch.from_numpy(read_photo(path))[None], width, height)
         x = ops.normalise(picture.to(device_of(network)), config.preprocessing)
-        with torch.autocast("cpu", torch.bfloat16, cpu_has_bf16()):
+        with quickly(network):
             found = cast(DinoSegmenter, network).features(x)
         return found[0].half().cpu().contiguous().numpy()
 

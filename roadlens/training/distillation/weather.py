@@ -13,7 +13,7 @@ from roadlens.errors import DataError
 from roadlens.media.photo import read_photo
 from roadlens.training.cache import cached_each
 from roadlens.training.distillation.features import HINT_CHANNELS
-from roadlens.training.tasks import cpu_has_bf16
+from roadlens.training.distillation.precision import quickly
 from zoo.runtime import ops
 
 
@@ -25,10 +25,9 @@ def siglip_features(name: str, paths: Sequence[Path], cache: Path) -> np.ndarray
     network = pretrained("AutoModel", name).vision_model.to(device)
     side, depth = network.config.image_size, network.config.num_hidden_layers
 
-    @torch.no_grad()
     def compute(path: Path) -> np.ndarray:
         picture = ops.resize(torch.from_numpy(read_photo(path))[None], side, side).to(device)
-        with torch.autocast("cpu", torch.bfloat16, cpu_has_bf16()):
+        with quickly(network):
             out = network(picture.permute(0, 3, 1, 2) / 127.5 - 1, output_hidden_states=True)
         middles = [out.hidden_states[n].float().mean(1) for n in (depth // 2, depth * 3 // 4)]
         return torch.cat([out.pooler_output.float(), *middles], dim=1)[0].cpu().numpy()
