@@ -14,7 +14,7 @@ from numpy.random import Generator
 from roadlens.datasets.boxes import BoxedPicture, read_boxes
 from roadlens.datasets.files import files_in, held_out, split_of, unpacked
 from roadlens.media.photo import Picture, read_photo
-from roadlens.signs import NAMES, TT100K_45, as_code, family, split_number
+from roadlens.signs import CODES, TT100K_45, as_code, family, split_number
 from roadlens.training.picks import Pick, pick
 from roadlens.training.recipe import Strict
 from roadlens.training.synthesis import augment
@@ -26,17 +26,7 @@ MIRRORS = {"i5": "i6", "i10": "i12", "i14": "i15", "p19": "p23", "p21": "p28", "
 MIRRORS |= {"w18": "w47", "w21": "w22", "w42": "w43", "w58": "w59"}
 MIRRORS |= {b: a for a, b in MIRRORS.items()}
 MIRRORS |= {c: c for c in "i2 i3 i4 i13 ip io wo pg pn pne pb p5 w13 w32 w55 w57 w63".split()}
-NUMBERS = {
-    "pl": [str(n) for n in range(5, 135, 5)],
-    "il": "30 40 50 60 70 80 90 100 110".split(),
-    "pr": "20 30 40 50 60 70 80 90 100".split(),
-    "ph": "2 2.2 2.5 2.8 3 3.5 4 4.2 4.5 5 5.5".split(),
-    "pw": "2 2.5 3 3.2 3.5 4 4.5".split(),
-    "pm": "2 5 8 10 15 20 25 30 35 40 50 55".split(),
-    "pa": "8 10 13 14".split(),
-}
-EVERY_SIGN = [code for code in NAMES if "#" not in code]
-EVERY_SIGN += [kind + number for kind, numbers in NUMBERS.items() for number in numbers]
+EVERY_SIGN = CODES
 WORLDWIDE = {"ps": 10, "pg": 6, "pne": 6, "pn": 4, "pnl": 4, "ip": 6, "po": 8, "wo": 6, "io": 4}
 
 load = lru_cache(maxsize=400)(read_photo)  # scenes, which are large
