@@ -1,7 +1,11 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+import torch
 
-from roadlens import Lens
+from roadlens import Lens, RoadLensError
 from roadlens.evaluation.faithfulness import faithfulness
 from roadlens.examples.drawn import SCENES, drawn_example
 from roadlens.explain.attention import attention
@@ -54,6 +58,51 @@ def test_a_class_without_evidence_looks_weak(lens, picture):
         for name in ("sunny", "snowy")
     ]
     assert peaks[1] < peaks[0] / 2
+
+
+def test_dry_is_explained_by_sunny_and_cloudy_in_their_shares(lens, picture):
+    scene = lens.analyze(picture // 3)
+    dry, *both = (branches(lens.weather, scene, name) for name in ("dry", "sunny", "cloudy"))
+    shares = [dry.weather.probabilities[found.label] for found in both]
+    for branch, evidence in dry.evidence.items():
+        mixed = np.average([found.evidence[branch] for found in both], weights=shares)
+        assert evidence == pytest.approx(mixed, abs=1e-3)
+    assert dry.heatmaps["weather-global"].at(50, 50).max() > 0
+    with pytest.raises(RoadLensError, match="not one of the model's classes"):
+        branches(lens.weather, scene, "hail")
+
+
+def test_a_wrong_class_shows_what_speaks_against_it(lens, picture):
+    scene = lens.analyze(picture)
+    least = min(scene.weather.probabilities, key=scene.weather.probabilities.get)
+    found = branches(lens.weather, scene, least, road_branch=False)
+    assert -1 <= found.signed["global"].min() < -0.2 and not found.signed["road"].any()
+
+
+def test_weather_maps_lie_between_a_pictures_bars(lens, picture):
+    noisy = np.clip(picture + np.random.default_rng(0).normal(0, 5, picture.shape), 0, 255)
+    scene = lens.analyze(np.pad(noisy.astype(np.uint8), ((300, 300), (0, 0), (0, 0))), True)
+    heat = scene.heatmaps["weather-global"].at(scene.width, scene.height)
+    assert heat[300:-300].any() and not heat[:300].any() and not heat[-300:].any()
+
+
+def test_heatmaps_work_inside_inference_mode(picture, monkeypatch, lens):
+    for model in (lens.detector, lens.weather):
+        monkeypatch.setattr(model, "_eager", None)  # so that they are loaded inside it too
+    with torch.inference_mode():
+        inside = lens.analyze(picture, heatmaps=True).heatmaps
+    for name, heatmap in lens.analyze(picture, heatmaps=True).heatmaps.items():
+        assert np.allclose(heatmap.at(64, 64), inside[name].at(64, 64), atol=1e-4)
+
+
+def test_a_plain_import_reaches_explain_and_leaves_pytorchs_threads_alone():
+    program = (
+        "import torch; torch.set_num_threads(37); import roadlens;"
+        "roadlens.Lens(None, None, None, 'cpu');"
+        "roadlens.explain.heatmaps.branches, roadlens.explain.attention.attention;"
+        "print(torch.get_num_threads())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "37\n"
 
 
 def test_heatmaps_are_faithful(lens):

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from fake_hub import TOKEN, Hub
 from helpers import ROOT, on_loopback, run
@@ -6,7 +8,9 @@ from huggingface_hub import constants
 from roadlens import Lens, ModelError
 from roadlens.web import deploy
 from zoo import loader
+from zoo.catalogue import catalogue
 from zoo.publish import publish
+from zoo.store.hub import cached, upload
 from zoo.store.sources import OWN_IDS, SHIPPED, locate
 
 
@@ -78,6 +82,78 @@ def test_publishing_without_a_token_says_so(hub, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "hf_wrong")
     with pytest.raises(ModelError, match="hf auth login"):
         publish("school", ["signs-fast"])
+
+
+def test_nothing_meant_to_be_private_goes_into_a_public_repository(hub):
+    publish("school", ["signs-fast"])
+    before = dict(hub.commits["school/signs-fast"]), dict(hub.blobs)
+    with pytest.raises(ModelError, match="it exists and is public"):
+        publish("school", ["signs-fast"], private=True)
+    assert (hub.commits["school/signs-fast"], hub.blobs) == before
+    for private in (True, True, False):  # made, updated, and not opened by a later upload
+        publish("home", ["signs-fast"], private)
+        assert hub.is_private("home/signs-fast")
+
+
+def test_hardware_is_set_on_a_space_that_exists(hub):
+    files = {"app.py": b"pass"}
+    upload("school/demo", files, "space")
+    upload("school/demo", files, "space", hardware="zero-a10g")
+    upload("school/demo", files, "space")
+    assert hub.created["school/demo"]["hardware"] == "zero-a10g"
+    with pytest.raises(ModelError, match="Invalid hardware"):
+        upload("school/demo", files, "space", hardware="abacus")
+
+
+def test_a_refused_card_is_named_as_the_cause(hub):
+    card = b"---\nlicense: other\nlicense_link: terms.txt\n---\n"
+    with pytest.raises(ModelError, match=r'metadata in README.md: "license_link" is not valid\.$'):
+        upload("school/model", {"README.md": card})
+
+
+def test_a_card_of_the_first_release_is_published_with_its_terms(hub, tmp_path):
+    folder = shutil.copytree(SHIPPED / "signs-fast", tmp_path / "signs-fast")
+    (folder / "LICENSE.md").unlink(missing_ok=True)
+    (folder / "README.md").write_text("---\nlicense: other\nlicense_link: README.md\n---\nMine")
+    publish("school", [str(folder)])
+    files = hub.files("school/signs-fast")[1]
+    assert files["README.md"].endswith(b"LICENSE.md\n---\nMine")
+    assert b"research and teaching" in files["LICENSE.md"]
+
+
+@pytest.mark.parametrize("offline", [False, True])
+def test_a_mistyped_folder_or_a_file_is_not_blamed_on_the_hub(hub, monkeypatch, tmp_path, offline):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", offline)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "runs/model.onnx").touch()
+    causes = {
+        "runs/modle": "^There is no folder runs/modle: check its spelling.$",
+        "runs/model.onnx": "is a file, and a model is a folder",
+        "rnus/model": "^rnus/model is not a folder here, and the Hub",
+    }
+    for name, cause in causes.items():
+        with pytest.raises(ModelError, match=cause):
+            loader.load(name)
+
+
+def test_the_catalogue_knows_what_is_pulled_without_asking_the_hub(hub):
+    pytest.importorskip("transformers", reason="needs the transformers extra")
+    entries = {entry.name: entry for entry in catalogue()}
+    guest, teacher = entries["facebook/detr-resnet-50"], entries["road-dinov2"]
+    for entry in (guest, teacher):
+        upload(entry.repository, {"config.json": b"{}", "model.safetensors": bytes(2000)})
+    hub.cut_off.add(guest.name)
+    with pytest.raises(ModelError, match="broke off"):
+        guest.pull()
+    hub.requests.clear()
+    assert guest.local is teacher.local is None and entries["rsfn"].local == SHIPPED / "rsfn"
+    assert not hub.requests
+    hub.cut_off.clear()
+    guest.pull(), teacher.pull()
+    hub.requests.clear()
+    assert (guest.local, teacher.local) == (cached(guest.name), teacher.folder)
+    assert (guest.local / "model.safetensors").exists() and not hub.requests
 
 
 def test_deploy_uploads_what_the_dry_run_lists(hub, monkeypatch, tmp_path):

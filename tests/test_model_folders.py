@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 
 from roadlens import Lens, ModelError
 from zoo import loader
-from zoo.store.cards import write_card
+from zoo.store.cards import card_files, write_card
 from zoo.store.config import read_config
 from zoo.store.folder import WEIGHTS, pack, unpack
 from zoo.store.sources import OWN_IDS, SHIPPED
@@ -49,9 +49,7 @@ def test_a_shipped_card_is_what_its_config_generates(name, tmp_path):
     copy = shutil.copytree(SHIPPED / name, tmp_path / name)
     config = read_config(copy)
     write_card(config, copy)
-    assert (copy / "README.md").read_text("utf-8") == (SHIPPED / name / "README.md").read_text(
-        "utf-8"
-    )
+    assert card_files(config, copy) == card_files(config, SHIPPED / name)
     assert ModelCard.load(copy / "README.md").data.eval_results
     assert (
         config.about.credits

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tomllib
 
+import pytest
 from helpers import ROOT
 from huggingface_hub import SpaceCard
 from packaging.requirements import Requirement
@@ -27,6 +28,15 @@ def test_the_readme_configures_a_space():
     assert (card.sdk, card.python_version, card.app_file) == ("gradio", "3.12", "app.py")
     (gradio,) = (r for r in map(Requirement, DEPENDENCIES) if r.name == "gradio")
     assert card.sdk_version in gradio.specifier
+
+
+@pytest.mark.parametrize("name", ["zoo.py", "modeling/__init__.py"])
+def test_a_users_file_that_hides_one_of_our_packages_is_named(name, tmp_path):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).touch()
+    command = [sys.executable, "-c", "import roadlens"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert f"{os.path.normpath(name)} hides RoadLens's own" in done.stderr.splitlines()[-1]
 
 
 def test_an_install_does_the_main_job_elsewhere_with_no_network(photo, drive, tmp_path):

@@ -34,10 +34,57 @@ def test_a_segmenter_without_a_road_is_refused(tmp_path):
         Lens(None, tiny_segmenter(tmp_path, ["cat", "dog"], 0), None)
 
 
+def tiny_detector(family):
+    """DETR and YOLOS score by softmax, and RT-DETR by sigmoid. Each sizes pictures in its own way."""
+    common = {"id2label": {0: "car", 1: "person", 2: "traffic light"}}
+    if family == "Yolos":
+        sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+        config = transformers.YolosConfig(
+            num_hidden_layers=1, num_detection_tokens=6, initializer_range=0.3, **sizes, **common
+        )
+        return config, {"shortest_edge": 64, "longest_edge": 96}
+    stages = ["stage4"] if family == "Detr" else ["stage2", "stage3", "stage4"]
+    backbone = transformers.ResNetConfig(
+        embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_features=stages
+    )
+    common |= {"backbone_config": backbone, "d_model": 32, "num_queries": 6}
+    common |= {"encoder_layers": 1, "decoder_layers": 1}
+    common |= {"encoder_ffn_dim": 8, "decoder_ffn_dim": 8}
+    if family == "Detr":
+        config = transformers.DetrConfig(init_std=0.3, **common)
+        return config, {"shortest_edge": 64, "longest_edge": 96}
+    widths = {"encoder_hidden_dim": 32, "encoder_in_channels": [8] * 3}
+    config = transformers.RTDetrConfig(decoder_in_channels=[32] * 3, **widths, **common)
+    return config, {"height": 64, "width": 64}
+
+
+@pytest.mark.parametrize("family", ["Detr", "Yolos", "RTDetr"])
+def test_an_object_detector_matches_transformers_own_answer(tmp_path, picture, family):
+    torch.manual_seed(0)
+    config, size = tiny_detector(family)
+    network = getattr(transformers, f"{family}ForObjectDetection")(config).eval()
+    processor = getattr(transformers, f"{family}ImageProcessor")(size=size)
+    for part in (network, processor):
+        part.save_pretrained(tmp_path)
+    outputs = network(processor(picture, return_tensors="pt")["pixel_values"])
+    (theirs,) = processor.post_process_object_detection(outputs, 0, [picture.shape[:2]])
+    boxes = torch.minimum(theirs["boxes"].clamp(min=0), torch.tensor(picture.shape[1::-1] * 2))
+    expected = [
+        (config.id2label[label], pytest.approx(score, abs=1e-3), pytest.approx(box, abs=1))
+        for label, score, box in zip(
+            theirs["labels"].tolist(), theirs["scores"].tolist(), boxes.tolist(), strict=True
+        )
+    ]
+    scene = Lens(tmp_path, None, None, "cpu", min_score=0).analyze(picture, heatmaps=True)
+    assert all((sign.code, sign.score, list(sign.box)) in expected for sign in scene.signs)
+    assert scene.signs[0].score == pytest.approx(theirs["scores"].max().item(), abs=1e-3)
+    assert scene.heatmaps == {}
+
+
 def test_a_zero_shot_classifier_matches_transformers_own_answer(tmp_path, picture):
     from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-    from zoo.predictors.third_party import PROMPTS
+    from zoo.predictors.third_party.zero_shot import PROMPTS
 
     words = {word: n for n, word in enumerate(["?", *PROMPTS, "end"])}
     core = Tokenizer(models.WordLevel(words, "?"))

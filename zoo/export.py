@@ -12,6 +12,7 @@ from torch import Tensor
 from zoo import loader
 from zoo.errors import ModelError
 from zoo.predictors.base import Model, Part
+from zoo.store.config import is_third_party
 from zoo.store.sources import Name
 
 TOLERANCE = 2e-3
@@ -21,7 +22,7 @@ def export(name: Name, out: Path, onnx: bool = False) -> list[Path]:
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise ModelError(f"{out} is not an empty folder.")
     model: Model = loader.load(name, runtime=loader.shared_runtime("cpu", "torch"))
-    if onnx and model.config.architecture == "transformers":
+    if onnx and is_third_party(model.folder):
         raise ModelError(f"{name} is a transformers model: export it to ONNX with Optimum.")
     out.mkdir(parents=True, exist_ok=True)
     for path in model.folder.iterdir():

@@ -5,26 +5,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from zoo import registry
 from zoo.errors import ModelError
+from zoo.predictors import third_party
 from zoo.predictors.base import Model
-from zoo.predictors.road import OwnSegmenter
-from zoo.predictors.signs_fast import FastDetector
-from zoo.predictors.weather import OwnWeather
-from zoo.predictors.yolo import YoloDetector
-from zoo.runtime.runtime import Runtime, choose_device
-from zoo.store.config import ModelConfig, Task, is_foreign, read_config
-from zoo.store.folder import WEIGHTS, check_weights
+from zoo.runtime.devices import choose_device
+from zoo.runtime.runtime import Runtime
+from zoo.store.config import ModelConfig, Task, is_third_party, read_config
+from zoo.store.folder import WEIGHTS
 from zoo.store.sources import Name, locate
 
-RUNNERS: dict[str, tuple[Task, type[Model]]] = {
-    "signs-fast": ("detector", FastDetector),
-    "yolov5s": ("detector", YoloDetector),
-    "road-fast": ("segmenter", OwnSegmenter),
-    "resnet18-ppm": ("segmenter", OwnSegmenter),
-    "dinov2-head": ("segmenter", OwnSegmenter),
-    "rsfn": ("weather", OwnWeather),
-    "baseline": ("weather", OwnWeather),
-}
 _loaded: dict[tuple[Path, Runtime], tuple[Any, Model]] = {}
 _lock = threading.RLock()
 _runtime = cache(Runtime)
@@ -36,11 +26,7 @@ def shared_runtime(device: str | None = None, backend: str | None = None) -> Run
 
 def describe(folder: Path) -> ModelConfig:
     """The config of one of our folders, or what a transformers folder amounts to."""
-    if is_foreign(folder):
-        from zoo.predictors.third_party import foreign_config
-
-        return foreign_config(folder)
-    return read_config(folder)
+    return third_party.describe(folder) if is_third_party(folder) else read_config(folder)
 
 
 def load(name: Name, task: Task | None = None, runtime: Runtime | None = None) -> Any:
@@ -53,18 +39,6 @@ def load(name: Name, task: Task | None = None, runtime: Runtime | None = None) -
     version = [path.stat().st_mtime_ns for path in files if path.exists()]
     with _lock:
         if _loaded.get((folder, runtime), (None,))[0] != version:
-            _loaded[folder, runtime] = version, _open(config, folder, runtime)
+            open_model = third_party.open_model if is_third_party(folder) else registry.open_model
+            _loaded[folder, runtime] = version, open_model(config, folder, runtime)
         return _loaded[folder, runtime][1]
-
-
-def _open(config: ModelConfig, folder: Path, runtime: Runtime) -> Model:
-    if config.architecture == "transformers":
-        from zoo.predictors.third_party import ForeignSegmenter, ZeroShotWeather
-
-        kind = ForeignSegmenter if config.task == "segmenter" else ZeroShotWeather
-        return kind(config, folder, runtime)
-    task, runner = RUNNERS.get(config.architecture, (None, None))
-    if runner is None or task != config.task:
-        raise ModelError(f"This RoadLens cannot run {config.architecture!r} as a {config.task}.")
-    check_weights(folder)
-    return runner(config, folder, runtime)

@@ -1,18 +1,14 @@
 """The stages of the sign paper's network on one picture: CBAM's gates and ASFF's weights."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
 
-from modeling.cbam import CBAM
-from modeling.yolo import STRIDES
 from roadlens.errors import RoadLensError
 from roadlens.media.photo import Picture
 from zoo.predictors.base import Detector
-from zoo.predictors.yolo import YoloDetector
+from zoo.predictors.probes import watching
 from zoo.runtime import ops
 
 
@@ -27,29 +23,21 @@ class Attention:
 
 def attention(detector: Detector | None, picture: Picture, longest: int = 1024) -> Attention:
     """The picture is shrunk to at most `longest` px. Level weights run from fine to coarse."""
-    if not isinstance(detector, YoloDetector):
-        raise RoadLensError("Only a YOLOv5s detector, such as yolov5s-cbam-asff, has these stages.")
+    if not detector:
+        raise RoadLensError("There is no detector to look into.")
     scale = min(1, longest / max(picture.shape))
     height, width = (max(1, round(side * scale / 32)) * 32 for side in picture.shape[:2])
     frames = ops.resize(torch.from_numpy(picture)[None], width, height)
-    found, hooks = Attention(), []
-
-    def record(module: nn.Module, table: dict[Any, np.ndarray], key: Any, *axes: int) -> None:
-        def hook(_: nn.Module, inputs: Any, output: Tensor) -> None:
-            table[key] = (output[0].mean(axes) if axes else output[0]).numpy()
-
-        hooks.append(module.register_forward_hook(hook))
-
     with detector.eager() as network, torch.no_grad():
-        for name, module in network.neck.named_modules():
-            if isinstance(module, CBAM):
-                record(module.channel, found.channel_gates, name.split(".")[0], 1, 2)
-                record(module.spatial, found.spatial_gates, name.split(".")[0], 0)
-        for stride, fusion in zip(STRIDES, network.fusions, strict=False):
-            record(fusion.weights, found.level_weights, stride)
-        try:
+        stages = detector.stages(network)
+        with (
+            watching(stages.channel_gates) as channels,
+            watching(stages.spatial_gates) as places,
+            watching(stages.level_weights) as levels,
+        ):
             network(ops.normalise(frames, detector.config.preprocessing))
-        finally:
-            for hook in hooks:
-                hook.remove()
-    return found
+    return Attention(
+        {name: call.output[0].mean((1, 2)).numpy() for name, call in channels.items()},
+        {name: call.output[0, 0].numpy() for name, call in places.items()},
+        {stride: call.output[0].numpy() for stride, call in levels.items()},
+    )

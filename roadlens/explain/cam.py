@@ -1,4 +1,4 @@
-"""Grad-CAM++ from the grad-cam package, for frozen networks and without its per-map stretching."""
+"""Grad-CAM++ from the grad-cam package, for frozen networks and with the maps' signs kept."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,11 +21,18 @@ class _Scored(nn.Module):
 
 
 class _EachLayer(GradCAMPlusPlus):  # type: ignore[misc]
-    def get_target_width_height(self, input_tensor: Tensor) -> None:
-        """Leave each map at its layer's own size."""
+    def compute_cam_per_layer(self, x: Tensor, targets: Any, eigen_smooth: bool) -> Any:
+        """At each layer's own size, before the package would cut off and stretch them."""
+        seen = self.activations_and_grads
+        return [
+            self.get_cam_image(x, layer, targets, values.detach().numpy(), slopes.numpy())
+            for layer, values, slopes in zip(
+                self.target_layers, seen.activations, seen.gradients, strict=True
+            )
+        ]
 
     def aggregate_multi_layers(self, cam_per_target_layer: Any) -> list[np.ndarray]:
-        return [maps[:, 0] for maps in cam_per_target_layer]
+        return cam_per_target_layer
 
 
 class _ForLessAgainst(_EachLayer):
@@ -44,7 +51,7 @@ def grad_cam(
     score: Callable[[Tensor], Tensor],
     signed: bool = False,
 ) -> list[np.ndarray]:
-    """For each layer, in the order in which they run, N x h x w maps from 0 to 1.
+    """For each layer, in the order in which they run, N x h x w maps before their ReLU.
 
     The weights are frozen, so gradients start at the layers and cost almost nothing.
     If `signed`, what lowers the score is taken away from what raises it.
@@ -58,6 +65,12 @@ def grad_cam(
         cam.activations_and_grads.release()
         for hook in hooks:
             hook.remove()
+
+
+def full_range(values: np.ndarray) -> np.ndarray:
+    """One map's ReLU, stretched from 0 to 1."""
+    positive = values.clip(min=0)
+    return (positive - positive.min()) / (np.ptp(positive) or 1)
 
 
 def _start_gradients(layer: nn.Module, inputs: Any, output: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from roadlens.errors import RoadLensError
 from roadlens.examples.real import BUNDLED, SOURCES, download_examples, examples_cache
-from zoo.publish import upload
+from zoo.store.hub import upload
 
 ROOT = Path(__file__).parents[2]
 FILES = ("README.md", "LICENSE", "app.py", "requirements.txt", "packages.txt")
@@ -45,6 +45,4 @@ def space_files() -> dict[str, Path]:
 def deploy(space: str, hardware: str | None = None, private: bool = False) -> str:
     files = space_files()
     download_examples()
-    return upload(
-        space, files, "space", space_sdk="gradio", space_hardware=hardware, private=private
-    )
+    return upload(space, files, "space", private, hardware)

@@ -14,14 +14,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from zoo.errors import ModelError
+from zoo.predictors.probes import Box, BranchOutputs, Probe, Stages
 from zoo.runtime import ops
 from zoo.runtime.quantization import to_eight_bit
 from zoo.runtime.runtime import Compiling, Graph, Runtime
 from zoo.store.config import ModelConfig, Preprocessing
-from zoo.store.folder import WEIGHTS, load_network
+from zoo.store.folder import WEIGHTS
 
 Forward = Callable[..., Sequence[Tensor]]  # (network, normalised pictures, other inputs) -> outputs
-NOT_TRACED = ("transformers", "dinov2-head")  # their Python depends on the picture's size
 
 
 class FromBytes(nn.Module):
@@ -56,8 +57,16 @@ class Model(ABC):  # noqa: B024
 
     heatmaps: tuple[str, ...] = ()  # the names of those that it can give
 
-    def __init__(self, config: ModelConfig, folder: Path, runtime: Runtime) -> None:
+    def __init__(
+        self,
+        config: ModelConfig,
+        folder: Path,
+        runtime: Runtime,
+        load_network: Callable[[], nn.Module],
+        compiles: bool = True,
+    ) -> None:
         self.config, self.folder, self.runtime = config, folder, runtime
+        self.load_network, self.compiles = load_network, compiles
         self._eager: nn.Module | None = None
         self._eager_lock = threading.RLock()
         self.graphs = {name: self._prepare(name, part) for name, part in self.parts().items()}
@@ -66,7 +75,7 @@ class Model(ABC):  # noqa: B024
         return {}
 
     def module(self, part: Part, eight_bit: bool = False) -> nn.Module:
-        whole = load_network(self.config, self.folder)
+        whole = self.load_network()
         if eight_bit:
             to_eight_bit(whole, self.config.input_ranges)
         network = whole.get_submodule(part.submodule)
@@ -74,7 +83,7 @@ class Model(ABC):  # noqa: B024
 
     def _prepare(self, name: str, part: Part) -> Graph:
         key, eight_bit = None, self.runtime.eight_bit
-        if self.runtime.compiled and self.config.architecture not in NOT_TRACED:
+        if self.runtime.compiled and self.compiles:
             shape = self.config.model_dump_json(exclude={"figures", "about", "training"})
             with (self.folder / WEIGHTS).open("rb") as weights:
                 digest = hashlib.file_digest(weights, "sha256").hexdigest()
@@ -84,10 +93,13 @@ class Model(ABC):  # noqa: B024
 
     @contextmanager
     def eager(self) -> Iterator[Any]:
-        """A second copy on the CPU for hooks and gradients, loaded on first use, one user at a time."""
-        with self._eager_lock:
+        """A second copy on the CPU for hooks and gradients, loaded on first use, one user at a time.
+
+        The caller may be in inference mode, whose tensors cannot take part in gradients.
+        """
+        with self._eager_lock, torch.inference_mode(False):
             if self._eager is None:
-                network = load_network(self.config, self.folder)
+                network = self.load_network()
                 self._eager = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
             yield self._eager
 
@@ -100,9 +112,30 @@ class Detections:
 
 
 class Detector(Model):
+    """One that lists the heatmap "signs" also has `sign_window` and `sign_probe`."""
+
     @abstractmethod
     def detect(self, frames: Tensor, least: float) -> list[Detections]:
         """Each frame's objects that score at least `least`."""
+
+    def sign_window(self, box: Box) -> Box:
+        """The part of the picture that a sign's heatmap covers."""
+        return tuple(ops.crop_windows(torch.tensor([box]).float())[0].int().tolist())
+
+    def sign_probe(
+        self, network: Any, frame: Tensor, windows: list[Box], labels: Tensor
+    ) -> Probe[Tensor]:
+        """For the eager network: a run that gives each window's score for its label."""
+        crops = torch.stack([ops.cut(frame, window) for window in windows])
+        return Probe(
+            ops.normalise(crops, self.config.preprocessing),
+            [network.reader.features[3]],  # the last at 12 x 12
+            lambda x: network.reader(x)[0].gather(1, labels[:, None])[:, 0],
+        )
+
+    def stages(self, network: Any) -> Stages:
+        """The attention modules of the eager network."""
+        raise ModelError("Only a YOLOv5s detector, such as yolov5s-cbam-asff, has these stages.")
 
 
 class Segmenter(Model):
@@ -113,9 +146,15 @@ class Segmenter(Model):
 
 
 class WeatherModel(Model):
+    """One that lists heatmaps, "weather-BRANCH" for each of its branches, has `branch_probe`."""
+
     @abstractmethod
     def classify(self, frames: Tensor, margins: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         """N x classes probabilities, then each frame's probability of being outdoors and of night.
 
         The last is None from a model that cannot tell day from night.
         """
+
+    def branch_probe(self, network: Any, frame: Tensor, margin: Tensor) -> Probe[BranchOutputs]:
+        """For the eager network and one frame, with a layer for each branch."""
+        raise ModelError("Only an RSFN weather model, such as rsfn, has branches to explain.")

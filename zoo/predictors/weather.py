@@ -1,11 +1,14 @@
 """Running RSFN or one of its baselines."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from zoo.predictors.bars import between_bars
 from zoo.predictors.base import Part, WeatherModel, example
+from zoo.predictors.probes import BranchOutputs, Probe, watching
 from zoo.runtime import ops
 from zoo.runtime.runtime import Compiling
 from zoo.store.config import Preprocessing
@@ -34,8 +37,6 @@ def weather_inputs(
 
 class OwnWeather(WeatherModel):
     def parts(self) -> dict[str, Part]:
-        if self.config.architecture == "rsfn":
-            self.heatmaps = ("weather-global", "weather-road")
         width, height = self.config.preprocessing.input_size(4, 3)
         examples = example(width, height), torch.ones(1, 1, height, width)
         exact = Compiling(bf16=False)  # or near ties between two classes would fall differently
@@ -45,3 +46,27 @@ class OwnWeather(WeatherModel):
         inputs = weather_inputs(frames, margins, self.config.preprocessing)
         logits, outdoors, *night = self.graphs["model"](*inputs)
         return logits.softmax(1), outdoors.sigmoid(), night[0].sigmoid() if night else None
+
+
+class RsfnWeather(OwnWeather):
+    heatmaps = ("weather-global", "weather-road")
+
+    def branch_probe(self, network: Any, frame: Tensor, margin: Tensor) -> Probe[BranchOutputs]:
+        pictures, road = weather_inputs(frame[None], margin[None], self.config.preprocessing)
+        window = between_bars(frame)
+
+        def run(x: Tensor) -> BranchOutputs:
+            with watching({"joined": network.fc, "masked": network.r_block_1}) as seen:
+                logits, outdoors, *night = network(x, road)
+            return BranchOutputs(
+                logits[0],
+                network.evidence(seen["joined"].input)[0],
+                outdoors.sigmoid().item(),
+                night[0].sigmoid().item() if night else None,
+                seen["masked"].input[0].detach(),
+                window,
+            )
+
+        # Not g_block_4: it gathers a blue sky's evidence in one cell at the picture's edge.
+        layers = [network.g_block_3, network.r_block_2]
+        return Probe(ops.normalise(pictures, self.config.preprocessing), layers, run)

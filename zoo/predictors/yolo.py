@@ -1,18 +1,25 @@
 """Running the sign paper's detector, in tiles at full resolution."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from modeling.cbam import CBAM
 from modeling.yolo import STRIDES, by_anchor, decode_boxes
 from zoo.predictors.base import Detections, Detector, Part, example
 from zoo.predictors.boxes import at_least, one_per_sign
+from zoo.predictors.probes import Box, Probe, Stages
 from zoo.predictors.sign_search import pyramid, tiles
 from zoo.runtime import ops
 
 YOLO_TILE, YOLO_OVERLAP = 1152, 160
+SEAM = 3  # px; a box that comes this near to a seam may have been cut by it
+VIEW = 160  # the side at which a sign's surroundings are shown to the network for a heatmap
+CONTEXT = 3.5  # those surroundings, in sign widths
 
 
 def yolo_candidates(heads: Sequence[Tensor], anchors: Tensor) -> tuple[Tensor, ...]:
@@ -29,16 +36,22 @@ def yolo_candidates(heads: Sequence[Tensor], anchors: Tensor) -> tuple[Tensor, .
 
 
 def yolo_views(frames: Tensor, largest: float) -> Iterator[tuple[Tensor, Tensor, int, Tensor]]:
-    """Tiles of the frames and of smaller copies: (pixels, offset, factor, trusted area)."""
+    """Tiles of the frames and of smaller copies: (pixels, offset, factor, trusted area).
+
+    The trusted area stops short of each seam with another tile. At the picture's edge it has no end.
+    """
     for level, factor in pyramid(frames, smallest=round(largest)):
         height, width = level.shape[1:3]
-        for tile in tiles(width, height, YOLO_TILE, YOLO_OVERLAP):
-            x1, y1, x2, y2 = tile
+        for x1, y1, x2, y2 in tiles(width, height, YOLO_TILE, YOLO_OVERLAP):
             offset = torch.tensor([x1, y1, x1, y1], dtype=torch.float32, device=frames.device)
-            seams = offset.new_tensor([x1 > 0, y1 > 0, x2 < width, y2 < height])
-            inward = offset.new_tensor([1, 1, -1, -1]) * (seams * 1003 - 1000)
+            trusted = [
+                x1 + SEAM if x1 > 0 else -math.inf,
+                y1 + SEAM if y1 > 0 else -math.inf,
+                x2 - SEAM if x2 < width else math.inf,
+                y2 - SEAM if y2 < height else math.inf,
+            ]
             pixels = ops.pad_to(level[:, y1:y2, x1:x2], 32)
-            yield pixels, offset, factor, offset.new_tensor(tile) + inward
+            yield pixels, offset, factor, offset.new_tensor(trusted)
 
 
 def yolo_detect(
@@ -72,3 +85,32 @@ class YoloDetector(Detector):
 
     def detect(self, frames: Tensor, least: float) -> list[Detections]:
         return yolo_detect(frames, self.graphs["model"], self.anchors.to(frames.device), least)
+
+    def sign_window(self, box: Box) -> Box:
+        half = round(CONTEXT * max(box[2] - box[0], box[3] - box[1]) / 2)
+        x, y = (box[0] + box[2]) // 2, (box[1] + box[3]) // 2
+        return x - half, y - half, x + half, y + half
+
+    def sign_probe(
+        self, network: Any, frame: Tensor, windows: list[Box], labels: Tensor
+    ) -> Probe[Tensor]:
+        def score(x: Tensor) -> Tensor:
+            """Objectness plus the class's logit, at the best anchor of the central cells."""
+            logits = []
+            for head, stride in zip(network(x), STRIDES, strict=True):
+                cells = VIEW // stride
+                middle = slice((cells - 1) // 2, cells // 2 + 1)
+                raw = by_anchor(head)[:, middle, middle].flatten(1, 3)
+                logits.append(raw[:, :, 4] + raw[torch.arange(len(x)), :, 5 + labels])
+            return torch.cat(logits, dim=1).amax(1)
+
+        views = torch.stack([ops.cut(frame, window, VIEW) for window in windows])
+        return Probe(ops.normalise(views, self.config.preprocessing), [network.neck.fpn3], score)
+
+    def stages(self, network: Any) -> Stages:
+        cbams = {n.split(".")[0]: m for n, m in network.neck.named_modules() if isinstance(m, CBAM)}
+        return Stages(
+            {name: cbam.channel for name, cbam in cbams.items()},
+            {name: cbam.spatial for name, cbam in cbams.items()},
+            {s: fusion.weights for s, fusion in zip(STRIDES, network.fusions, strict=False)},
+        )

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo.errors import ModelError
+from zoo.runtime.devices import choose_device, exclusive, is_out_of_memory
 from zoo.runtime.machine import is_x86, usable_cores
 
 Graph = Callable[..., tuple[Tensor, ...]]
@@ -25,24 +26,6 @@ class Compiling(NamedTuple):
     light: bool = False  # so quick that it gets half the cores: more would mostly wait
     copies: int = 1  # as many as the sizes that it meets in turn, since a change of size takes time
     bf16: bool = True  # on processors that have it
-
-
-def choose_device(name: str | None) -> torch.device:
-    """The device of that name or, for None and "auto", the best one present."""
-    if name in (None, "auto"):
-        mps = torch.backends.mps.is_available()
-        return torch.device("cuda" if torch.cuda.is_available() else "mps" if mps else "cpu")
-    kind, _, number = str(name).lower().partition(":")
-    if kind not in ("cpu", "cuda", "mps") or not (number or "0").isdecimal():
-        raise ModelError(f"{name!r} is not a device: use auto, cpu, cuda, cuda:N or mps.")
-    absent = kind == "mps" and not torch.backends.mps.is_available()
-    if kind == "cuda":
-        absent = not torch.cuda.is_available() or (
-            bool(number) and int(number) >= torch.cuda.device_count()
-        )
-    if absent:
-        raise ModelError(f"The device {name} is not present on this machine: use auto or cpu.")
-    return torch.device(str(name).lower())
 
 
 @cache
@@ -61,8 +44,6 @@ class Runtime:
             raise ModelError(f"The back end is openvino or torch, not {backend!r}.")
         self.compiled = self.device.type == "cpu" and backend == "openvino"
         self.eight_bit = self.compiled and is_x86()  # on Arm, OpenVINO would only imitate it
-        if torch.get_num_threads() > usable_cores():  # PyTorch counts the host's, not the quota
-            torch.set_num_threads(usable_cores())
         self.batch = 1 if self.device.type == "cpu" else GPU_BATCH
         self.overlaps = self.compiled and usable_cores() > 1  # whether to run networks at once
 
@@ -78,7 +59,9 @@ class Runtime:
             from zoo.runtime.compiled import Compiled
 
             return Compiled(make, examples, key, **compiling._asdict())
-        module = make().to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        module = make()
+        with exclusive(self.device):
+            module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         half = self.device.type == "cuda"
 
         def run(*inputs: Tensor) -> tuple[Tensor, ...]:
@@ -102,13 +85,19 @@ class Runtime:
         return first(), later.result()
 
     def in_batches(self, work: Callable[[slice], list[Result]], count: int) -> list[Result]:
-        """Run `work` over `count` items. When memory runs out, the batch halves and stays halved."""
+        """Run `work` over `count` items. When memory runs out, the batch halves and stays halved.
+
+        Threads may share a device only through this method.
+        """
         results: list[Result] = []
         while len(results) < count:
             size = min(self.batch, count - len(results))
             try:
-                results += work(slice(len(results), len(results) + size))
-            except torch.OutOfMemoryError:
+                with exclusive(self.device):
+                    results += work(slice(len(results), len(results) + size))
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 if size == 1:
                     raise ModelError(
                         f"One picture does not fit in the memory of {self.device}: use the CPU."

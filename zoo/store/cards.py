@@ -10,10 +10,12 @@ PIPELINES = {
     "segmenter": "image-segmentation",
     "weather": "image-classification",
 }
+LICENSE = "LICENSE.md"  # the Hub takes only this name, LICENSE or a URL
+FIGURE_HEADINGS = ("Test set (pictures)", "Measure", "Value")
 
 
 def figure_rows(config: ModelConfig) -> list[tuple[str, str, str]]:
-    """(data set and its size, measure, value)."""
+    """Rows under `FIGURE_HEADINGS`."""
     return [
         (f"{data} ({figures.get('pictures', 0):,.0f})", measure, f"{value:.3f}")
         for data, figures in config.figures.items()
@@ -38,12 +40,12 @@ def write_card(config: ModelConfig, folder: Path, name: str | None = None) -> No
         pipeline_tag=PIPELINES[config.task],
         license="other",
         license_name="see-terms",
-        license_link="README.md",
+        license_link=LICENSE,
         base_model=about.base_model,
         tags=["roadlens", config.architecture],
         eval_results=results or None,
     )
-    table = ["| Test set (pictures) | Measure | Value |", "|---|---|---|"]
+    table = [f"| {' | '.join(FIGURE_HEADINGS)} |", "|---|---|---|"]
     table += [f"| {' | '.join(row)} |" for row in figure_rows(config)]
     table += [f"\n![{plot.stem}]({plot.name})" for plot in sorted(folder.glob("*.png"))]
     size = (folder / WEIGHTS).stat().st_size / 1e6
@@ -61,3 +63,15 @@ def write_card(config: ModelConfig, folder: Path, name: str | None = None) -> No
     body = "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items() if text)
     card = f"---\n{metadata.to_yaml()}\n---\n\n# {name}\n\n{about.summary}\n{body}"
     (folder / "README.md").write_text(card, encoding="utf-8")
+    (folder / LICENSE).write_text(f"{about.terms}\n", encoding="utf-8")
+
+
+def card_files(config: ModelConfig, folder: Path) -> dict[str, bytes]:
+    """A folder's card and terms as the Hub wants them.
+
+    The first release's folders have no file of terms, and their cards link to themselves instead.
+    """
+    files = {LICENSE: f"{config.about.terms}\n".encode()}
+    files |= {n: (folder / n).read_bytes() for n in (LICENSE, "README.md") if (folder / n).exists()}
+    link = b"license_link: "
+    return {n: c.replace(link + b"README.md", link + LICENSE.encode()) for n, c in files.items()}

@@ -48,6 +48,7 @@ class ModelConfig(BaseModel):
     options: dict[str, Any] = {}
     classes: list[str] = Field(min_length=1)
     families: dict[str, str] = {}  # class -> the class to answer when unsure of it
+    thresholds: dict[str, float] = {}  # class -> the belief below which its family is answered
     preprocessing: Preprocessing = Preprocessing()
     input_ranges: Ranges = {}  # for 8-bit arithmetic
     figures: dict[str, dict[str, float]] = {}  # data set -> measure -> value
@@ -73,13 +74,14 @@ def _read_json(folder: Path) -> dict[str, Any]:
     try:
         raw = json.loads(path.read_bytes())
     except OSError:
-        raise ModelError(f"{folder} is not a model folder: it has no config.json.") from None
+        cause = "it has no config.json" if folder.exists() else "it does not exist"
+        raise ModelError(f"{folder} is not a model folder: {cause}.") from None
     except ValueError as error:
         raise ModelError(f"{path} is not valid JSON: {error}.") from None
     return raw if isinstance(raw, dict) else {}
 
 
-def is_foreign(folder: Path) -> bool:
+def is_third_party(folder: Path) -> bool:
     """Whether the folder holds a model of the transformers library."""
     raw = _read_json(folder)
     return "model_type" in raw and "format_version" not in raw

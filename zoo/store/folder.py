@@ -4,6 +4,7 @@ Large tensors are stored as 8-bit integers with one scale per output channel (`N
 `NAME.scale`), and come back as floats. Everything else is stored as it is.
 """
 
+from importlib import import_module
 from pathlib import Path
 
 import torch
@@ -12,8 +13,6 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from zoo.errors import ModelError
-from zoo.registry import build, own_weights
-from zoo.store.config import ModelConfig, write_config
 
 WEIGHTS = "model.safetensors"
 SCALE = ".scale"
@@ -45,10 +44,9 @@ def unpack(packed: dict[str, Tensor]) -> dict[str, Tensor]:
     }
 
 
-def save_network(network: nn.Module, config: ModelConfig, folder: Path) -> None:
+def write_weights(network: nn.Module, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / WEIGHTS).write_bytes(save(pack(own_weights(config, network).state_dict())))
-    write_config(config, folder)
+    (folder / WEIGHTS).write_bytes(save(pack(network.state_dict())))
 
 
 def check_weights(folder: Path) -> Path:
@@ -67,17 +65,21 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
     return unpack(load_file(check_weights(folder)))
 
 
-def load_network(config: ModelConfig, folder: Path) -> nn.Module:
-    """A fresh eager network with every weight from the folder, and none left random."""
+def load_weights(network: nn.Module, folder: Path) -> None:
+    """Replace every weight of the network, or raise."""
     state = read_weights(folder)
-    network = build(config)
-    part = own_weights(config, network)
-    wanted = {name: tensor.shape for name, tensor in part.state_dict().items()}
+    wanted = {name: tensor.shape for name, tensor in network.state_dict().items()}
     stored = {name: tensor.shape for name, tensor in state.items()}
     if misfits := sorted(name for name in wanted | stored if wanted.get(name) != stored.get(name)):
         raise ModelError(
             f"The weights in {folder} do not fit its config.json: {misfits[0]} is missing, "
             "unknown or of another shape."
         )
-    part.load_state_dict(state)
-    return network.eval().requires_grad_(False)
+    network.load_state_dict(state)
+
+
+def __getattr__(name: str) -> object:
+    """`load_network` and `save_network` are moving to `zoo.registry`."""
+    if name not in ("load_network", "save_network"):
+        raise AttributeError(name)
+    return getattr(import_module("zoo.registry"), name)
