@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import shutil
 import warnings
 from pathlib import Path
@@ -42,19 +43,32 @@ def _write_onnx(model: Model, part: Part, path: Path) -> None:
     onnxruntime.disable_telemetry_events()
     module, free = model.module(part), torch.export.Dim.DYNAMIC
     examples = tuple(torch.cat([x, x.flip(2)]) for x in part.examples)
-    any_size = part.submodule == "finder"
+    any_size = part.any_size or part.submodule == "finder"
     axes = [{0: free, 1: free, 2: free} if any_size else {0: free} for _ in examples]
-    names = ["pictures", "road"][: len(examples)]
+    inputs: list[Tensor] = [x.flip(1) for x in part.examples]
+    expected = module(*inputs)
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):
         warnings.simplefilter("ignore")
         shapes = (axes[0], tuple(axes[1:]))[: len(examples)]
-        torch.onnx.export(
-            module, examples, path, input_names=names, dynamic_shapes=shapes, external_data=False
+        program = torch.onnx.export(
+            module,
+            examples,
+            input_names=part.inputs,
+            output_names=part.outputs[: len(expected)] or None,
+            dynamic_shapes=shapes,
+            dynamo=True,
         )
-    inputs: list[Tensor] = [x.flip(1) for x in part.examples]
+    assert program
+    described = model.config.model_dump(include={"task", "architecture", "classes", "options"})
+    program.model.metadata_props.update(
+        {key: v if isinstance(v, str) else json.dumps(v) for key, v in described.items()}
+    )
+    program.save(path, external_data=False)
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    theirs = session.run(None, {name: x.numpy() for name, x in zip(names, inputs, strict=True)})
-    for ours, other in zip(module(*inputs), theirs, strict=True):
+    theirs = session.run(
+        None, {name: x.numpy() for name, x in zip(part.inputs, inputs, strict=True)}
+    )
+    for ours, other in zip(expected, theirs, strict=True):
         if not torch.allclose(ours, torch.from_numpy(other), TOLERANCE, TOLERANCE):
             path.unlink()
             raise ModelError(f"{path.name} does not give PyTorch's answers, so it was not kept.")

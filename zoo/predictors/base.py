@@ -45,6 +45,9 @@ class Part:
     examples: tuple[Tensor, ...]
     submodule: str = ""
     compiling: Compiling = field(default_factory=Compiling)
+    inputs: tuple[str, ...] = ("pictures",)  # their names in an ONNX file
+    outputs: tuple[str, ...] = ()
+    any_size: bool = False  # whether an ONNX file takes pictures of any height and width
 
 
 def example(width: int, height: int) -> Tensor:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from zoo.errors import ModelError
 from zoo.predictors.base import Part, Segmenter, example
@@ -32,4 +32,8 @@ class OwnSegmenter(Segmenter):
     def parts(self) -> dict[str, Part]:
         road = road_label(self.config.classes, self.folder)
         size = self.config.preprocessing.input_size(16, 9)
-        return {"model": Part(lambda net, x: (road_margin(net(x), road),), (example(*size),))}
+
+        def forward(network: nn.Module, x: Tensor) -> tuple[Tensor]:
+            return (road_margin(network(x), road),)
+
+        return {"model": Part(forward, (example(*size),), outputs=("road_margin",))}

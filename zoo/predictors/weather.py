@@ -40,7 +40,14 @@ class OwnWeather(WeatherModel):
         width, height = self.config.preprocessing.input_size(4, 3)
         examples = example(width, height), torch.ones(1, 1, height, width)
         exact = Compiling(bf16=False)  # or near ties between two classes would fall differently
-        return {"model": Part(lambda net, x, road: net(x, road), examples, compiling=exact)}
+        part = Part(
+            lambda net, x, road: net(x, road),
+            examples,
+            compiling=exact,
+            inputs=("pictures", "road"),
+            outputs=("logits", "outdoors_logit", "night_logit"),  # the last if it has one
+        )
+        return {"model": part}
 
     def classify(self, frames: Tensor, margins: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         inputs = weather_inputs(frames, margins, self.config.preprocessing)

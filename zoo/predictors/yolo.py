@@ -77,7 +77,8 @@ class YoloDetector(Detector):
     heatmaps = ("signs",)
 
     def parts(self) -> dict[str, Part]:
-        return {"model": Part(lambda net, x: net(x), (example(320, 288),))}
+        heads = tuple(f"head_stride_{stride}" for stride in STRIDES)
+        return {"model": Part(lambda net, x: net(x), (example(320, 288),), outputs=heads)}
 
     @cached_property
     def anchors(self) -> Tensor:
