@@ -1,4 +1,4 @@
-"""A second lesson for a student: to predict its teacher's features of the unspoilt picture.
+"""Feature distillation: a student also learns to predict its teacher's features of the clean picture.
 
 A road mask or a weather label says little of what a picture holds. The features tell a kerb from a
 wall and a car from its shadow, and stay the same when the student's copy is dark, wet or cropped.
@@ -10,28 +10,33 @@ import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-HINT_CHANNELS = 64
+DISTILLED_CHANNELS = 64
 
 
-class Hinted(nn.Module):
-    """A network's output, and a guess at the hints from what its module `at` is given."""
+class Student(nn.Module):
+    """A network's output, the input of its module `at`, and the teacher's features predicted from that."""
 
     def __init__(self, network: nn.Module, at: nn.Module) -> None:
         super().__init__()
         self.network = network
         first = next(m for m in at.modules() if isinstance(m, nn.Conv2d | nn.Linear))
         self.guess = (
-            nn.Linear(first.in_features, HINT_CHANNELS)
+            nn.Linear(first.in_features, DISTILLED_CHANNELS)
             if isinstance(first, nn.Linear)
-            else nn.Conv2d(first.in_channels, HINT_CHANNELS, 1)
+            else nn.Conv2d(first.in_channels, DISTILLED_CHANNELS, 1)
         )
         nn.init.zeros_(self.guess.weight)
         self.listen = at.register_forward_pre_hook
 
-    def forward(self, *inputs: Tensor) -> tuple[Any, Tensor]:
+    def forward(self, *inputs: Tensor) -> tuple[Any, Tensor, Tensor]:
         given: list[Tensor] = []
         with self.listen(lambda _, heard: given.extend(heard)):
-            return self.network(*inputs), self.guess(given[0])
+            return self.network(*inputs), given[0], self.guess(given[0])
+
+
+def bare(learner: nn.Module) -> nn.Module:
+    """The network itself, whether or not it is a `Student`."""
+    return learner.network if isinstance(learner, Student) else learner
 
 
 def with_places(mask: np.ndarray) -> np.ndarray:
@@ -40,10 +45,13 @@ def with_places(mask: np.ndarray) -> np.ndarray:
     return np.dstack([mask, *np.meshgrid(across, down)])
 
 
-def hint_loss(guess: Tensor, hints: Tensor, places: Tensor) -> Tensor:
-    """The share of the hints' variance that is missed. `places` is N x H x W x 2, from 0 to 255."""
+def feature_loss(guess: Tensor, features: Tensor, places: Tensor) -> Tensor:
+    """Per picture, the share of the features' variance that is missed.
+
+    `features` is N x h x w x C, over the whole picture. `places` is N x H x W x 2, from 0 to 255.
+    """
     grid = F.interpolate(places.permute(0, 3, 1, 2) / 127.5 - 1, guess.shape[2:], mode="area")
     wanted = F.grid_sample(
-        hints.permute(0, 3, 1, 2), grid.permute(0, 2, 3, 1), "bilinear", "border", False
+        features.permute(0, 3, 1, 2), grid.permute(0, 2, 3, 1), "bilinear", "border", False
     )
-    return (guess - wanted).square().sum(1).mean()
+    return (guess - wanted).square().sum(1).mean((1, 2))

@@ -1,4 +1,4 @@
-"""What a trained DINOv2 teacher gives a student: masks where there are none, and hints."""
+"""What a trained DINOv2 teacher gives a student: masks where there are none, and features to imitate."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ from modeling.dino_head import DinoSegmenter
 from roadlens.datasets.masks import IGNORE
 from roadlens.media.photo import read_photo
 from roadlens.training.cache import cached_each
-from roadlens.training.distillation.features import HINT_CHANNELS
+from roadlens.training.distillation.features import DISTILLED_CHANNELS
 from roadlens.training.distillation.precision import quickly
 from roadlens.training.tasks import device_of
 from zoo.registry import dinov2_name
@@ -55,18 +55,26 @@ class Teacher:
         logits = (head(torch.from_numpy(x)[None].to(device_of(head)).float()) for x in found)
         return dict(zip(paths, (x.softmax(1)[0, road].cpu().numpy() for x in logits), strict=True))
 
-    def hints(self, paths: Sequence[Path]) -> list[np.ndarray]:
+    def principal_components(self, paths: Sequence[Path]) -> list[np.ndarray]:
         """H x W x C: the principal components of its last layer, with a total variance of one."""
         found = features(self.network, self.config, paths, self.cache)
         patches = [x[len(x) // 2 :].transpose(1, 2, 0) for x in found]
         some = np.concatenate([x[::4, ::5].reshape(-1, x.shape[2]) for x in patches], dtype="f")
-        pca = PCA(HINT_CHANNELS, svd_solver="covariance_eigh").fit(some)
+        pca = PCA(DISTILLED_CHANNELS, svd_solver="covariance_eigh").fit(some)
         axes = pca.components_.T / np.sqrt(pca.explained_variance_.sum())
         return [(x - pca.mean_) @ axes for x in patches]
 
 
 def taught_mask(chance: np.ndarray) -> np.ndarray:
     return np.select([chance > SURE, chance < 1 - SURE], [1, 0], IGNORE).astype(np.uint8)
+
+
+def without_traffic(mask: np.ndarray, boxes: Sequence[Sequence[float]]) -> np.ndarray:
+    """The middle of a vehicle's box is never road. Boxes are in fractions of the picture's sides."""
+    for x1, y1, x2, y2 in np.reshape(boxes, (-1, 4)) * np.tile(mask.shape[::-1], 2):
+        across, down = 0.15 * (x2 - x1), 0.15 * (y2 - y1)  # road shows in the corners
+        mask[round(y1) : round(y2 - down), round(x1 + across) : round(x2 - across)] = 0
+    return mask
 
 
 def agreed_mask(chance: np.ndarray, coarse: np.ndarray, without_vehicles: bool) -> np.ndarray:

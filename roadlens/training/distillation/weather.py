@@ -1,4 +1,4 @@
-"""What SigLIP gives a weather model: a second opinion on each label, and hints."""
+"""What SigLIP gives a weather model: a second opinion on each label, and features to imitate."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ from sklearn.preprocessing import scale
 from roadlens.errors import DataError
 from roadlens.media.photo import read_photo
 from roadlens.training.cache import cached_each
-from roadlens.training.distillation.features import HINT_CHANNELS
+from roadlens.training.distillation.features import DISTILLED_CHANNELS
 from roadlens.training.distillation.precision import quickly
 from zoo.runtime import ops
 
@@ -35,15 +35,23 @@ def siglip_features(name: str, paths: Sequence[Path], cache: Path) -> np.ndarray
     return np.stack(cached_each(cache / Path(name).name, paths, compute, "SigLIP features"))
 
 
-def lessons(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Class probabilities, from a linear probe of the pictures whose label is not -1, and hints.
+def _standardised(features: np.ndarray) -> np.ndarray:
+    return scale(features.astype(np.float32)) / np.float32(np.sqrt(features.shape[1]))
 
-    The probe is too stiff to learn a wrong label, so it disagrees with those. The hints are
-    principal components, with a total variance of one.
+
+def probe(features: np.ndarray, labels: Sequence[str]) -> dict[str, np.ndarray]:
+    """Each label's probability in each picture, from a linear probe of those that have a label.
+
+    The probe is too stiff to learn a wrong label, so it disagrees with those.
     """
-    if len(features) < HINT_CHANNELS:
-        raise DataError(f"data.teacher needs at least {HINT_CHANNELS} training pictures.")
-    x = scale(features.astype(float)) / np.sqrt(features.shape[1])
-    probe = LogisticRegression(C=8, max_iter=300).fit(x[labels >= 0], labels[labels >= 0])
-    hints = PCA(HINT_CHANNELS, random_state=0).fit_transform(x)
-    return probe.predict_proba(x), hints / np.sqrt(hints.var(0).sum())
+    x, given = _standardised(features), np.array(labels)
+    fitted = LogisticRegression(C=12, max_iter=300).fit(x[given != ""], given[given != ""])
+    return dict(zip(fitted.classes_.tolist(), fitted.predict_proba(x).T, strict=True))
+
+
+def principal_components(features: np.ndarray) -> np.ndarray:
+    """What the student imitates. The total variance is one."""
+    if len(features) < DISTILLED_CHANNELS:
+        raise DataError(f"data.teacher needs at least {DISTILLED_CHANNELS} training pictures.")
+    components = PCA(DISTILLED_CHANNELS, random_state=0).fit_transform(_standardised(features))
+    return components / np.sqrt(components.var(0).sum())

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from roadlens.media.photo import Picture
 from roadlens.training.synthesis.augment import log_uniform, recompress
 
-Scene = tuple[Picture, np.ndarray]  # a picture and its mask, in which the road is 1
+Masked = tuple[Picture, np.ndarray]  # a picture and its mask, in which the road is 1
 LAMPS = np.array([(1, 0.62, 0.25), (1, 0.75, 0.45), (1, 0.93, 0.75), (0.85, 0.95, 1)], np.float32)
 WARMER = np.array([1, 0, -1.4], np.float32)
 GLARE = np.vstack([LAMPS, [(1, 0.15, 0.1), (0.2, 1, 0.7)]]).astype(np.float32)
@@ -41,7 +41,7 @@ def _below(mask: np.ndarray, row: float, softness: float) -> np.ndarray:
     return ((rows - float(row)) / float(softness * len(mask))).clip(0, 1)
 
 
-def paved(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
+def paved(picture: Picture, mask: np.ndarray, rng: Generator) -> Masked:
     """The ground beside the road takes its colour, so that only kerbs and texture part them."""
     if (mask == 1).mean() < 0.05:
         return picture, mask
@@ -56,7 +56,7 @@ def paved(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
     return _bytes(picture + (alike - picture) * cover), mask
 
 
-def wet(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
+def wet(picture: Picture, mask: np.ndarray, rng: Generator) -> Masked:
     """The ground, pavements too, mirrors what stands above it."""
     height, horizon = len(picture), _horizon(mask)
     rows = (2 * horizon - np.arange(height)).clip(0, height - 1)
@@ -68,7 +68,7 @@ def wet(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
     return _bytes(dark + (mirrored - dark) * shine), mask
 
 
-def snowy_verges(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
+def snowy_verges(picture: Picture, mask: np.ndarray, rng: Generator) -> Masked:
     """Snow lies beside a road that has been cleared."""
     if (mask == 1).mean() < 0.05:
         return picture, mask
@@ -84,7 +84,7 @@ def snowy_verges(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
     return _bytes(dull + (white - dull) * (cover * ground * beside)), mask
 
 
-def night(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
+def night(picture: Picture, mask: np.ndarray, rng: Generator) -> Masked:
     """A dark sky, pools of lamplight, the car's own headlights, glare and sensor noise."""
     height, width = mask.shape
     horizon = _horizon(mask)
@@ -120,7 +120,7 @@ def night(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
     return _bytes(scene + grain + rng.uniform(0, 14)), mask
 
 
-def deep_night(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
+def deep_night(picture: Picture, mask: np.ndarray, rng: Generator) -> Masked:
     """Night as a small camera records it: lamps of mixed colours, shadows, mottle and smear."""
     height, width = mask.shape
     scene = night(picture, mask, rng)[0].astype(np.float32)
@@ -140,7 +140,7 @@ def deep_night(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
     return recompress(np.asarray(smeared), rng, 45), mask
 
 
-def bonnet(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
+def bonnet(picture: Picture, mask: np.ndarray, rng: Generator) -> Masked:
     """The camera's own car, as a curved bonnet that mirrors the scene or a dark dashboard."""
     height, width = mask.shape
     across = np.linspace(-1, 1, width) + rng.normal(0, 0.15)
@@ -155,6 +155,15 @@ def bonnet(picture: Picture, mask: np.ndarray, rng: Generator) -> Scene:
     return _bytes(picture + (body - picture) * cover), mask * (depth[:, :, 0] < 0)
 
 
-SCENES: dict[str, Callable[[Picture, np.ndarray, Generator], Scene]] = {
-    draw.__name__: draw for draw in (paved, wet, snowy_verges, bonnet, night, deep_night)
+def bars(picture: Picture, mask: np.ndarray, rng: Generator) -> Masked:
+    """Black or white over two opposite edges, as in a screenshot."""
+    axis, covered = int(rng.integers(2)), np.ones(mask.shape, bool)
+    first, last = (rng.uniform(0, 0.25, 2) * mask.shape[axis]).astype(int)
+    np.moveaxis(covered, axis, 0)[first : mask.shape[axis] - last] = False
+    colour = np.uint8(rng.choice([0, 0, 255]))
+    return np.where(covered[:, :, None], colour, picture), mask * ~covered
+
+
+SCENES: dict[str, Callable[[Picture, np.ndarray, Generator], Masked]] = {
+    draw.__name__: draw for draw in (paved, wet, snowy_verges, bonnet, night, deep_night, bars)
 }

@@ -13,7 +13,7 @@ from roadlens.training.picks import Pick, pick
 from roadlens.training.recipe import Strict, checked
 from roadlens.training.synthesis.outlines import read_outlines
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
-from roadlens.training.tasks.segmenter import road_ious, validation_pictures
+from roadlens.training.tasks.segmenter import masked_drives, road_ious, validation_pictures
 from zoo import registry
 
 
@@ -22,6 +22,7 @@ class Settings(Strict):
     labelled: list[Pick]
     without_road: list[Pick] = []
     outlines: str | None = None
+    drives: str | None = None  # a folder like the project's `drives`
 
 
 class TeacherTask(TrainingTask):
@@ -29,13 +30,18 @@ class TeacherTask(TrainingTask):
         settings = checked(Settings, run.recipe.data, "The recipe's [data]")
         items, classes = read_masks(run.data / settings.folder, "train")
         outlined = read_outlines(settings.outlines, run.data, "train")
-        validation = validation_pictures(run.data, settings.folder, settings.outlines)
+        validation = validation_pictures(
+            run.data, settings.folder, settings.outlines, settings.drives
+        )
         super().__init__(run, "segmenter", classes, len(items))
         width, height = self.config.preprocessing.input_size(1, 1)
         size = width // 2, height // 2
         by_path = {item.path: item.read for item in items} | {o.path: o.read for o in outlined}
         labelled, empty = pick(run.data, settings.labelled), pick(run.data, settings.without_road)
         labelled |= {item.path: 2.0 if item.road else 0.7 for item in outlined}
+        for drive in masked_drives(run.data, settings.drives, "train"):
+            by_path[drive.path] = drive.read_with_bonnet
+            labelled[drive.path] = 6.0 if drive.light == "night" else 2.0  # few are at night
         masks = [by_path[path]()[1] for path in labelled]
         self.masks = [cv2.resize(m, size, interpolation=cv2.INTER_NEAREST_EXACT) for m in masks]
         self.masks += [np.zeros(size[::-1], np.uint8)] * len(empty)

@@ -1,225 +1,221 @@
-"""Training RSFN or a baseline, then calibrating it and fitting its outdoor gate."""
+"""Training RSFN or a baseline: the weather, the light and the outdoor gate together."""
 
-import hashlib
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-from typing import cast
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 from torch.nn import functional as F
-from tqdm import tqdm
 
 from modeling.rsfn import RSFN
-from roadlens.datasets.classes import LabelledPicture, read_classes
-from roadlens.datasets.files import files_in, held_out
+from roadlens.datasets.classes import LabelledPicture
+from roadlens.datasets.files import files_in
 from roadlens.drawing import effects
-from roadlens.errors import DataError
-from roadlens.media.photo import Picture, read_photo
-from roadlens.training.cache import cached
-from roadlens.training.distillation.features import Hinted
-from roadlens.training.distillation.weather import lessons, siglip_features
-from roadlens.training.picks import Pick, pick
-from roadlens.training.recipe import Strict, checked, label_rows
-from roadlens.training.synthesis import augment
+from roadlens.drawing.non_scenes import NON_SCENES, non_scene
+from roadlens.examples.drawn import SKIES, draw_scene
+from roadlens.training.distillation.features import DISTILLED_CHANNELS, Student, bare
+from roadlens.training.recipe import checked
+from roadlens.training.synthesis import weather_views
+from roadlens.training.synthesis.foreground_signs import read_drawings
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of, part
+from roadlens.training.tasks.weather_examples import (
+    DRY,
+    Example,
+    Sources,
+    allowed,
+    labelled,
+    read_examples,
+    target_of,
+    with_partial_labels,
+    with_teacher,
+)
 from zoo import loader
 from zoo.predictors.weather import weather_inputs
 from zoo.runtime import ops
 
-WEATHERS = ["sunny", "cloudy", "rainy", "foggy", "snowy"]
-STORED_SIDE = 320
-SMOOTHING = 0.1
-HINT_WEIGHT = 2.0
-TAUGHT_SHARE = 0.5  # of a labelled picture's target
+FEATURE_WEIGHT = 2.0
+NO_ROAD = np.full((1, 1), -10, np.float32)
+INDOORS, NON_SCENE, ILLUSTRATION = 0.05, 0.05, 0.004  # shares of a batch, when the gate is trained
+LEAST_ROAD = 0.03  # of a view, for the road branch to be asked alone
+REFUSED = 0.003  # the share of outdoor validation pictures on which the gate closes, at most
 
 
-class Settings(Strict):
-    folder: str = "."
-    more_labels: str | None = None  # a CSV of path and label, beside the shipped recipes
-    indoors: str | None = None  # a folder with train and val pictures for the gate
-    segmenter: str = "road-fast"
+class Settings(Sources):
     crop: int = 176
-    weights: dict[str, float] = {}  # view -> how often its pictures are drawn
-    held_out_views: list[str] = []  # views that val lacks, and gets a fifth of the groups of
-    left_out: str | None = None  # pictures whose source starts so are all validated on
+    indoors: str | None = (
+        None  # a folder whose train pictures, with drawn non-scenes, teach the gate
+    )
+    signs: str | None = None  # a folder or archive of RGBA drawings, to stand in the pictures
     drawn: dict[str, float] = {}  # view -> how often its cloudy pictures get drawn fog or snow
-    teacher: str | None = None  # a SigLIP model
-    unlabelled: list[Pick] = []  # pictures that only the teacher labels
-
-
-@dataclass(frozen=True)
-class Example:
-    picture: Picture
-    margin: Tensor  # the segmenter's
-    label: int
-    view: str
-    taught: np.ndarray | None = None  # the teacher's probabilities
-    hint: np.ndarray | None = None
+    drawn_night: float = 0.0  # how often a picture by day gets drawn night
+    branch_loss: float = 0.0  # the weight of each of RSFN's branches answering alone
 
 
 class WeatherTask(TrainingTask):
     def __init__(self, run: Run) -> None:
         self.settings = settings = checked(Settings, run.recipe.data, "The recipe's [data]")
-        train, val = (read_classes(run.data / settings.folder, s) for s in ("train", "val"))
-        val += [i for i in train if i.view in settings.held_out_views and held_out(i.group, 0.2)]
-        val += [i for i in train if settings.left_out and i.source.startswith(settings.left_out)]
-        train = sorted(set(train) - set(val), key=lambda item: item.path)
-        for row in label_rows(settings.more_labels):
-            train.append(LabelledPicture(run.data / row["path"], row["label"], view="dashcam"))
-        found = {item.label for item in train}
-        if strangers := [item for item in val if item.label not in found]:
-            raise DataError(f"{strangers[0].path} is of a class that has no training pictures.")
-        classes = [name for name in WEATHERS if name in found] + sorted(found - set(WEATHERS))
+        train, val, classes = labelled(settings, run.data)
         super().__init__(run, "weather", classes, len(train))
-        self.segmenter = loader.load(run.model(settings.segmenter), "segmenter")
-        self.train, self.val = self._examples(train), self._examples(val)
-        weights = np.array([settings.weights.get(example.view, 1.0) for example in self.train])
-        labels = [example.label for example in self.train]
-        weights /= np.bincount(labels, weights)[labels] ** 0.7
+        segmenter = loader.load(run.model(settings.segmenter), "segmenter")
+        weights = with_partial_labels(train, settings, run.data)
+        self.chances = np.array([*weights.values()]) / sum(weights.values())
+        indoors = files_in(run.data / settings.indoors / "train") if settings.indoors else []
+        self.train, self.val, self.indoors = (
+            read_examples(items, classes, segmenter, run.cache)
+            for items in ([*weights], val, [LabelledPicture(path, "") for path in indoors])
+        )
         if settings.teacher:
-            unlabelled = pick(run.data, settings.unlabelled)
-            self.train += self._examples([LabelledPicture(path, "") for path in unlabelled])
-            self._teach(settings.teacher, [*(item.path for item in train), *unlabelled])
-            weights = np.append(weights / weights.mean(), list(unlabelled.values()))
-        self.chances = weights / weights.sum()
-
-    def _teach(self, teacher: str, paths: list[Path]) -> None:
-        labels = np.array([example.label for example in self.train])
-        given = lessons(siglip_features(teacher, paths, self.run.cache), labels)
-        self.train = [
-            replace(example, taught=taught, hint=hint)
-            for example, taught, hint in zip(self.train, *given, strict=True)
+            self.train = with_teacher(self.train, [*weights], classes, settings.teacher, run.cache)
+        self.signs = read_drawings(settings.signs, run.data, run.cache)
+        # A drawn street is outdoors. Without these, the gate would refuse whatever is drawn.
+        self.illustrations = [
+            draw_scene(sky, [], (320, 220), far) for sky in SKIES for far in (3, 30, 70) if indoors
         ]
 
     def learner(self, network: nn.Module) -> nn.Module:
-        if self.settings.teacher:
-            return Hinted(network, part(network, "fc", "data.teacher"))
+        if self.settings.teacher or self.settings.branch_loss:
+            self.rsfn = network
+            return Student(network, part(network, "fc", "data.teacher or data.branch_loss"))
         return network
 
-    def _examples(self, items: list[LabelledPicture]) -> list[Example]:
-        """Road masks are cached by the segmenter's weights and the picture's pixels."""
-        weights = sorted(self.segmenter.folder.glob("*.safetensors"))[0].read_bytes()
-        folder = self.run.cache / f"masks-{hashlib.sha1(weights).hexdigest()}"
-        folder.mkdir(parents=True, exist_ok=True)
-        examples = []
-        for item in tqdm(items, "road masks", mininterval=2):
-            picture = augment.shrink(read_photo(item.path), STORED_SIDE)
-            file = folder / f"{hashlib.sha1(picture.tobytes()).hexdigest()}.npy"
-            margin = cached(file, partial(self._margin, picture))
-            label = self.config.classes.index(item.label) if item.label else -1
-            examples.append(Example(picture, torch.from_numpy(margin), label, item.view))
-        return examples
+    def _example(self, rng: Generator) -> Example:
+        kind = rng.random() if self.indoors else 1.0
+        if kind < INDOORS:
+            room = self.indoors[rng.integers(len(self.indoors))]
+            picture = effects.darkness(room.picture, rng.random() * (rng.random() < 0.2), rng)
+            return Example(picture, room.margin, outdoors=False)
+        if kind < INDOORS + NON_SCENE:
+            return Example(non_scene(str(rng.choice([*NON_SCENES])), rng), NO_ROAD, outdoors=False)
+        if kind < INDOORS + NON_SCENE + ILLUSTRATION:
+            street = self.illustrations[rng.integers(len(self.illustrations))]
+            return Example(effects.fog(street, rng.random() ** 3, rng), NO_ROAD, night=0.0)
+        return self.train[rng.choice(len(self.train), p=self.chances)]
 
-    def _margin(self, picture: Picture) -> np.ndarray:
-        return self.segmenter.segment(self.segmenter.runtime.upload([picture])).cpu().numpy()
-
-    def _augmented(self, example: Example, rng: Generator) -> tuple[Picture, np.ndarray, int]:
-        picture, label, classes = example.picture, example.label, self.config.classes
-        margin = cv2.resize(example.margin[0, 0].numpy(), picture.shape[1::-1])
+    def _augmented(self, example: Example, rng: Generator) -> tuple[Example, np.ndarray]:
+        """The example as the network sees it, and its mask. Drawn weather changes the targets."""
+        settings, classes = self.settings, self.config.classes
+        margin = cv2.resize(example.margin, example.picture.shape[1::-1])
         mask = (margin > rng.normal(0, 1)).astype(np.uint8)  # another segmenter draws other edges
-        if classes[label] == "cloudy" and rng.random() < self.settings.drawn.get(example.view, 0):
-            if rng.random() < 0.75:
-                picture, label = (
-                    effects.fog(picture, rng.uniform(0.55, 1), rng),
-                    classes.index("foggy"),
-                )
-            else:
-                white = effects.snow(effects.snow(picture, 1, rng), rng.uniform(0.4, 1), rng)
-                road = effects.snow(picture, rng.uniform(0.2, 0.9), rng)
-                picture, label = np.where(mask[:, :, None], road, white), classes.index("snowy")
-        picture, mask = augment.random_view(picture, mask, (self.settings.crop,) * 2, 0.4, rng)
-        picture = augment.recolour(picture, 0.45, rng)
-        if rng.random() < 0.1:
-            picture = effects.blur(picture, rng.uniform(0.3, 0.8), rng)
-        return augment.recompress(picture, rng, 40) if rng.random() < 0.3 else picture, mask, label
-
-    def _stack(self, examples: list[Example], rng: Generator) -> Batch:
-        pictures, masks, labels = zip(*(self._augmented(e, rng) for e in examples), strict=True)
-        return {
-            "pictures": torch.from_numpy(np.stack(pictures)),
-            "roads": torch.from_numpy(np.stack(masks))[:, None].float(),
-            "targets": torch.from_numpy(np.stack([*map(self._target, examples, labels)])).float(),
-        }
-
-    def _target(self, example: Example, label: int) -> np.ndarray:
-        """The teacher did not see drawn weather, so it has no say in that."""
-        count = len(self.config.classes)
-        given = np.eye(count)[label]
-        if example.taught is None or label != example.label:
-            return given + SMOOTHING * (1 / count - given)
-        return example.taught if label < 0 else given + TAUGHT_SHARE * (example.taught - given)
+        if example.label == "cloudy" and rng.random() < settings.drawn.get(example.view, 0):
+            picture, label = weather_views.drawn_weather(example.picture, mask, rng)
+            target = target_of(label, classes)
+            example = replace(example, picture=picture, label=label, target=target, features=None)
+        # Close-ups with neither sky nor road are mostly of dry weather: no sign of rain is no rain.
+        close = rng.random() < (0.25 if example.label in (*DRY, "dry") else 0.06)
+        darkened = example.night == 0 and example.label and rng.random() < settings.drawn_night
+        signs = self.signs if example.outdoors and not darkened else []
+        if close:
+            example, mask = _corner(example, mask, rng)
+        picture, mask = weather_views.view(
+            example.picture, mask, settings.crop, 0.7 if close else 0.45, signs, rng
+        )
+        if darkened:
+            picture = weather_views.drawn_night(picture, mask, example.label == "foggy", rng)
+            target = target_of("dry" if example.label in DRY else example.label, classes)
+            example = replace(example, target=target, night=1.0, features=None)
+        return replace(example, picture=picture), mask
 
     def batch(self, rng: Generator) -> Batch:
-        chosen = rng.choice(len(self.train), self.run.recipe.schedule.batch, p=self.chances)
-        examples = [self.train[i] for i in chosen]
-        batch = self._stack(examples, rng)
-        if self.settings.teacher:
-            batch["hints"] = torch.tensor(np.array([example.hint for example in examples])).float()
-        return batch
+        count = self.run.recipe.schedule.batch
+        examples, masks = zip(
+            *(self._augmented(self._example(rng), rng) for _ in range(count)), strict=True
+        )
+
+        def column(name: str, *shape: int) -> Tensor:
+            """NaN where an example has no such target."""
+            values = (getattr(example, name) for example in examples)
+            filled = [np.full(shape, np.nan) if value is None else value for value in values]
+            return torch.tensor(np.array(filled, np.float32))
+
+        return {
+            "pictures": torch.from_numpy(np.stack([example.picture for example in examples])),
+            "roads": torch.from_numpy(np.stack(masks))[:, None].float(),
+            "targets": column("target", len(self.config.classes)),
+            "features": column("features", DISTILLED_CHANNELS),
+            "outdoors": column("outdoors"),
+            "night": column("night"),
+        }
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
-        x = ops.normalise(batch["pictures"], self.config.preprocessing)
-        if not self.settings.teacher:
-            return F.cross_entropy(learner(x, batch["roads"])[0], batch["targets"])
-        (logits, _), guess = learner(x, batch["roads"])
-        missed = (guess - batch["hints"]).square().sum(1).mean()
-        return F.cross_entropy(logits, batch["targets"]) + HINT_WEIGHT * missed
+        settings, targets = self.settings, batch["targets"].nan_to_num()
+        outputs = learner(
+            ops.normalise(batch["pictures"], self.config.preprocessing), batch["roads"]
+        )
+        extra: Tensor | float = 0.0
+        if settings.teacher or settings.branch_loss:
+            outputs, joined, guess = outputs
+            known = batch["features"].isfinite()
+            missed = ((guess - batch["features"].nan_to_num()) * known).square().sum(1)
+            extra = FEATURE_WEIGHT * missed.mean()
+            if settings.branch_loss:
+                extra = extra + settings.branch_loss * self._branch_loss(
+                    joined, targets, batch["roads"]
+                )
+        logits, outdoors, *night = outputs
+        if settings.indoors:
+            extra = extra + F.binary_cross_entropy_with_logits(outdoors, batch["outdoors"])
+        if night:
+            light, known = batch["night"].nan_to_num(), batch["night"].isfinite().float()
+            extra = extra + 0.5 * F.binary_cross_entropy_with_logits(night[0], light, known)
+        return F.cross_entropy(logits, targets) + extra
 
-    def _inputs(self, example: Example, device: str) -> tuple[Tensor, Tensor]:
-        frames = torch.from_numpy(example.picture)[None]
-        pictures, road = weather_inputs(frames, example.margin, self.config.preprocessing)
-        return ops.normalise(pictures.to(device), self.config.preprocessing), road.to(device)
+    def _branch_loss(self, joined: Tensor, targets: Tensor, roads: Tensor) -> Tensor:
+        """Each branch answers alone, with its evidence doubled to stand in for the other's.
 
-    def _val_logits(self, network: nn.Module) -> tuple[Tensor, Tensor]:
-        logits = [network(*self._inputs(e, device_of(network)))[0].float().cpu() for e in self.val]
-        return torch.cat(logits), torch.tensor([example.label for example in self.val])
+        Without this the global branch, which sees everything, leaves the road branch nothing to say.
+        """
+        assert isinstance(self.rsfn, RSFN)
+        whole, road = (2 * self.rsfn.evidence(joined) + self.rsfn.fc.bias).unbind(1)
+        has_road = roads.mean((1, 2, 3))[:, None] > LEAST_ROAD
+        return F.cross_entropy(whole, targets) + F.cross_entropy(road, targets * has_road)
+
+    def _on_validation(self, network: nn.Module) -> tuple[Tensor, Tensor, Tensor]:
+        """The class logits, the gate's logits, and the classes that each label allows."""
+        device, preprocessing, found = device_of(network), self.config.preprocessing, []
+        for example in self.val:
+            frame, margin = torch.from_numpy(example.picture), torch.from_numpy(example.margin)
+            pictures, road = weather_inputs(frame[None], margin[None, None], preprocessing)
+            found.append(
+                network(ops.normalise(pictures.to(device), preprocessing), road.to(device))
+            )
+        logits, outdoors = (torch.cat([each[n] for each in found]).float().cpu() for n in (0, 1))
+        right = [allowed(example.label, self.config.classes) for example in self.val]
+        return logits, outdoors, torch.from_numpy(np.stack(right))
 
     def validate(self, learner: nn.Module) -> dict[str, float]:
-        logits, labels = self._val_logits(
-            learner.network if isinstance(learner, Hinted) else learner
-        )
-        right, views = (logits.argmax(1) == labels).numpy(), np.array([e.view for e in self.val])
+        logits, _, wanted = self._on_validation(bare(learner))
+        chances = logits.softmax(1)
+        right = ((chances * wanted).sum(1) > (chances * ~wanted).amax(1)).numpy()
+        views = np.array(["night" if example.night else example.view for example in self.val])
         by_view = {
             str(view): float(right[views == view].mean()) for view in np.unique(views) if view
         }
-        loss = float(F.cross_entropy(logits, labels))
-        return {"accuracy": float(right.mean()), **by_view, "loss": loss}
+        return {"accuracy": float(right.mean()), **by_view, "loss": _log_loss(logits, wanted)}
 
     @torch.no_grad()
     def finish(self, network: nn.Module) -> None:
+        """Calibration, which changes no picture's likeliest class."""
         if not isinstance(network, RSFN):
             return
-        logits, labels = self._val_logits(network)
-        sharpness = min(np.geomspace(0.3, 3, 60), key=lambda s: F.cross_entropy(logits * s, labels))
-        network.fc.weight.mul_(sharpness)  # a temperature, which changes no answer
+        logits, outdoors, wanted = self._on_validation(network)
+        sharpness = min(np.geomspace(0.3, 3, 60), key=lambda s: _log_loss(logits * s, wanted))
+        network.fc.weight.mul_(sharpness)
         network.fc.bias.mul_(sharpness)
         if self.settings.indoors:
-            self._fit_gate(network)
+            network.gate.bias.sub_(outdoors.quantile(REFUSED).clamp(max=0))
         else:  # a gate that came with a `start` model read features that have since moved
             network.gate.load_state_dict(RSFN().gate.state_dict())
 
-    def _fit_gate(self, network: RSFN) -> None:
-        """Logistic regression, with the threshold that closes on 1% of outdoor validation pictures."""
-        device, rng = device_of(network), np.random.default_rng(self.run.recipe.seed)
-        folder = self.run.data / cast(str, self.settings.indoors) / "train"
-        indoors = self._examples([LabelledPicture(path, "") for path in files_in(folder)])
-        labelled = [example for example in self.train if example.label >= 0]
-        outdoors = labelled[:: max(1, len(labelled) // 1000)]
-        examples, features = indoors * 4 + outdoors, []
-        for start in range(0, len(examples), 16):
-            pictures = self._stack(examples[start : start + 16], rng)["pictures"].to(device)
-            features.append(network.scene(ops.normalise(pictures, self.config.preprocessing)))
-        x = torch.cat(features).float().cpu().numpy()
-        mean, spread = x.mean(0), x.std(0) + 1e-3
-        truth = [example.label >= 0 for example in examples]
-        fit = LogisticRegression(C=0.01, class_weight="balanced", max_iter=500)
-        weight = torch.tensor(fit.fit((x - mean) / spread, truth).coef_ / spread).float()
-        held = torch.cat([network.scene(self._inputs(e, device)[0]) for e in self.val])
-        threshold = (held.float().cpu() @ weight[0]).quantile(0.01)
-        network.gate.load_state_dict({"weight": weight, "bias": -threshold[None]})
+
+def _corner(example: Example, mask: np.ndarray, rng: Generator) -> tuple[Example, np.ndarray]:
+    """A part with a tenth to a third of the picture's area."""
+    size = (np.array(mask.shape) * rng.uniform(0.3, 0.6, 2)).astype(int) + 1
+    y, x = rng.integers(np.array(mask.shape) - size + 1)
+    place = np.s_[y : y + size[0], x : x + size[1]]
+    return replace(example, picture=example.picture[place], features=None), mask[place]
+
+
+def _log_loss(logits: Tensor, wanted: Tensor) -> float:
+    return float(-(logits.softmax(1) * wanted).sum(1).log().mean())
