@@ -7,9 +7,9 @@ from roadlens import Lens
 from roadlens.datasets.masks import IGNORE
 from roadlens.errors import DataError
 from roadlens.examples.drawn import draw_scene
-from roadlens.training.distillation.features import hint_loss, with_places
-from roadlens.training.distillation.road import agreed_mask
-from roadlens.training.distillation.weather import lessons
+from roadlens.training.distillation.features import feature_loss, with_places
+from roadlens.training.distillation.road import agreed_mask, without_traffic
+from roadlens.training.distillation.weather import principal_components, probe
 from roadlens.training.recipe import Recipe
 from roadlens.training.synthesis.augment import random_view
 from roadlens.training.train import train
@@ -17,7 +17,7 @@ from zoo import registry
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_hints_follow_the_picture_when_it_is_cropped_tilted_and_mirrored(seed):
+def test_features_follow_the_picture_when_it_is_cropped_tilted_and_mirrored(seed):
     across, down = np.meshgrid(np.linspace(0, 255, 320), np.linspace(0, 255, 240))
     picture = np.dstack([down, across, across]).astype(np.uint8)
     hints = torch.tensor(picture[None, 4::8, 4::8] / 255).float()  # each patch's own colour
@@ -25,7 +25,7 @@ def test_hints_follow_the_picture_when_it_is_cropped_tilted_and_mirrored(seed):
     seen, planes = random_view(picture, places, (96, 64), 0.35, np.random.default_rng(seed))
     guess = torch.nn.functional.avg_pool2d(torch.tensor(seen).permute(2, 0, 1)[None] / 255, 16)
     moved = torch.tensor(planes[None, :, :, 1:])
-    assert hint_loss(guess, hints, moved) < 1e-3 < hint_loss(guess.flip(3), hints, moved)
+    assert feature_loss(guess, hints, moved) < 1e-3 < feature_loss(guess.flip(3), hints, moved)
 
 
 def test_a_coarse_mask_counts_where_the_teacher_agrees_and_loses_its_vehicles():
@@ -40,6 +40,11 @@ def test_a_coarse_mask_counts_where_the_teacher_agrees_and_loses_its_vehicles():
     ]
     assert agreed_mask(chance, coarse, True)[[10, 30, 58, 70], 33].tolist() == [0, IGNORE, 0, 1]
     assert agreed_mask(chance, coarse, False)[[10, 70], 75].tolist() == [0, 1]
+
+
+def test_the_middle_of_a_vehicle_is_cut_out_of_a_taught_mask():
+    mask = without_traffic(np.ones((100, 200), np.uint8), [(0.25, 0.2, 0.75, 0.6)])
+    assert mask[[40, 59, 40, 80], [100, 100, 52, 100]].tolist() == [0, 1, 1, 1]
 
 
 @pytest.fixture
@@ -63,11 +68,11 @@ def student(**data):
         architecture="road-fast",
         preprocessing={"size": (96, 64)},
         schedule={"steps": 16, "batch": 3, "warmup": 0, "lr": 3e-3},
-        data={"crop": (96, 64), "hints": "merge16", **data},
+        data={"crop": (96, 64), "distil_at": "merge16", **data},
     )
 
 
-def test_a_teacher_is_trained_and_its_student_learns_the_hints(data, tmp_path, monkeypatch):
+def test_a_teacher_is_trained_and_its_student_learns_its_features(data, tmp_path, monkeypatch):
     transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
     tiny = transformers.Dinov2Config(
         hidden_size=96, num_hidden_layers=4, num_attention_heads=2, mlp_ratio=1, image_size=56
@@ -86,19 +91,19 @@ def test_a_teacher_is_trained_and_its_student_learns_the_hints(data, tmp_path, m
     taught = {"teacher": str(train(teacher, data, tmp_path / "runs"))}
     missed = []
     monkeypatch.setattr(
-        "roadlens.training.tasks.segmenter.hint_loss",
-        lambda *given: missed.append(hint_loss(*given)) or missed[-1],
+        "roadlens.training.tasks.segmenter.feature_loss",
+        lambda *given: missed.append(feature_loss(*given)) or missed[-1],
     )
     recipe = student(unlabelled=[{"files": "unlabelled/images/*"}], **taught)
     model = train(recipe, data, tmp_path / "runs")
-    assert sum(missed[-4:]) < 0.9 * sum(missed[:4])
+    assert torch.cat(missed[-4:]).mean() < 0.9 * torch.cat(missed[:4]).mean()
     assert Lens(None, model, None).analyze(data / "val/images/sunny.png").road.mask.shape == (
         120,
         160,
     )
 
 
-def test_hints_without_a_teacher_are_refused(data, tmp_path):
+def test_distilling_without_a_teacher_are_refused(data, tmp_path):
     with pytest.raises(DataError, match=r"needs a data\.teacher"):
         train(student(), data, tmp_path / "runs")
 
@@ -106,10 +111,11 @@ def test_hints_without_a_teacher_are_refused(data, tmp_path):
 def test_the_weather_teacher_doubts_a_wrong_label_and_names_unlabelled_pictures():
     truth = np.arange(300) % 3
     features = np.random.default_rng(0).normal(0, 1, (300, 90)) + 2 * np.tile(np.eye(3), 30)[truth]
-    labels = truth.copy()
-    labels[0], labels[250:] = 1, -1
-    chances, hints = lessons(features, labels)
-    assert (chances.argmax(1) == truth).all() and hints.var(0).sum() == pytest.approx(1)
+    labels = truth.astype(str)
+    labels[0], labels[250:] = "1", ""
+    chances = probe(features, labels)
+    assert (np.argmax([chances[name] for name in "012"], axis=0) == truth).all()
+    assert principal_components(features).var(0).sum() == pytest.approx(1, abs=1e-4)
 
 
 def test_a_weather_model_learns_from_its_teacher(tmp_path):

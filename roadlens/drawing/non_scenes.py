@@ -162,6 +162,14 @@ def portrait(width: int, height: int, rng: Generator) -> Picture:
     return veil(backdrop, figure, covered / 255)
 
 
+def in_a_studio(picture: Picture, rng: Generator) -> Picture:
+    """A blob cut from a photo, before a plain backdrop: a thing with a real thing's texture."""
+    height, width = picture.shape[:2]
+    bumps = np.pad(rng.uniform(0.3, 1, (3, 3)), 1).astype(np.float32)
+    blob = cv2.resize(bumps, (width, height), interpolation=cv2.INTER_CUBIC)
+    return veil(blank(width, height, rng), picture, ((blob - 0.45) * 30).clip(0, 1))
+
+
 NON_SCENES: dict[str, Callable[[int, int, Generator], Picture]] = {
     draw.__name__: draw for draw in (blank, noise, document, screenshot, portrait)
 }

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from roadlens.datasets.masks import IGNORE, MaskedPicture
+from roadlens.datasets.drives import Drive, read_drives
+from roadlens.datasets.masks import IGNORE, MaskedPicture, read_masks
 from roadlens.evaluation import plots
 from roadlens.evaluation.report import Figures, Report, ratio
 from roadlens.media.photo import Picture
@@ -15,7 +17,7 @@ from roadlens.pipeline import Lens
 
 def evaluate_road(
     lens: Lens,
-    items: Sequence[MaskedPicture],
+    items: Sequence[MaskedPicture | Drive],
     road: int,
     change: Callable[[Picture], Picture] = np.asarray,
 ) -> Report:
@@ -48,3 +50,23 @@ def evaluate_road(
     ]
     confusion = partial(plots.confusion_matrix, pixels.sum(0).reshape(2, 2), ["other", "road"])
     return Report(len(items), measure, rows, {"confusion": confusion})
+
+
+def evaluate_bonnet(lens: Lens, drives: Sequence[Drive]) -> Report:
+    """The bonnet and dashboard are the ignored pixels that reach the bottom edge without a break."""
+    counted = []
+    for drive in drives:
+        picture, truth = drive.read()
+        found = lens.analyze(picture).road
+        assert found
+        bonnet = np.logical_and.accumulate(truth[::-1] == IGNORE)[::-1]
+        counted.append(((bonnet & found.mask).sum(), bonnet.sum()))
+    marked, whole = np.array(counted).T
+    return Report(len(drives), lambda counts: {"marked as road": ratio(marked, whole, counts)})
+
+
+def road_suite(lens: Lens, data: Path, split: str) -> dict[str, Report]:
+    """A segmenter on every set of the project's data."""
+    drives = [drive for drive in read_drives(data / "drives", split) if drive.mask_path]
+    items = [*read_masks(data / "road", split)[0], *drives]
+    return {"road": evaluate_road(lens, items, 1), "bonnet": evaluate_bonnet(lens, drives)}

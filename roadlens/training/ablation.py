@@ -1,20 +1,20 @@
 """The papers' ablations: variants of one recipe with one budget, measured on the same pictures."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from modeling.baselines import NAMES
-from roadlens.datasets.boxes import read_boxes
+from roadlens.datasets.drives import read_drives
 from roadlens.errors import DataError
 from roadlens.evaluation.cost import cost
 from roadlens.evaluation.evaluate import evaluate, lens_for
-from roadlens.evaluation.report import Report, interval
-from roadlens.evaluation.signs import around_signs, evaluate_scenes
+from roadlens.evaluation.report import Figures
+from roadlens.evaluation.weather_suite import evaluate_drives
+from roadlens.media.outputs import write_csv
 from roadlens.pipeline import Lens
-from roadlens.signs import TT100K_45
 from roadlens.training.recipe import load_recipe
 from roadlens.training.train import train
 from zoo.store.config import read_config
@@ -23,10 +23,10 @@ from zoo.store.config import read_config
 @dataclass(frozen=True)
 class Study:
     recipe: str
-    test_set: str
-    variants: dict[str, list[str]]  # name -> settings
-    usual: Sequence[str]  # the first is what the others are compared with
-    measures: Sequence[str]  # the first is the one compared
+    settings: Sequence[str]  # of every variant
+    variants: dict[str, list[str]]  # name -> its own settings
+    usual: Sequence[str]
+    test: Callable[[Lens, Path], Figures]
     side: int  # of the picture for which cost is given
 
 
@@ -34,13 +34,41 @@ def _yolo(cbam: bool, asff: bool) -> list[str]:
     return [f"options.cbam={str(cbam).lower()}", f"options.asff={str(asff).lower()}"]
 
 
+def _rsfn(masked: bool) -> list[str]:
+    """With the paper's one loss."""
+    return [
+        f"options={{masked={str(masked).lower()}}}",
+        "data.branch_loss=0",
+        "schedule.frozen=['conv_1', 'g_block_1']",
+        "schedule.lr_scale={fc=3.0}",
+    ]
+
+
 def _baseline(name: str) -> list[str]:
     """The ResNets start and freeze as RSFN does. The Hub has no weights for the others' layouts."""
-    settings = ["architecture=baseline", f"options.name={name}", "schedule.slow={'net.fc'=3.0}"]
+    settings = ["architecture=baseline", f"options={{name='{name}'}}", "data.branch_loss=0"]
+    settings += ["schedule.lr_scale={'net.fc'=3.0}"]
     if not name.startswith("resnet"):
         return [*settings, "backbone=", "schedule.frozen=[]"]
-    frozen = ["net.conv1", "net.bn1", "net.layer1", "net.layer2"]
-    return [*settings, f"backbone=timm/{name}.a1_in1k", f"schedule.frozen={frozen}"]
+    frozen = ["net.conv1", "net.bn1", "net.layer1"]
+    return [*settings, f"backbone=timm/{name}.tv_in1k", f"schedule.frozen={frozen}"]
+
+
+def _test_detector(lens: Lens, data: Path) -> Figures:
+    figures = evaluate(lens, data / "signs/tt100k", tt100k_45=True).figures
+    return {name: figures[name] for name in ("mAP50", "mAP50-95", "precision", "recall", "F1")}
+
+
+def _test_weather(lens: Lens, data: Path) -> Figures:
+    """The variants do not tell the light, so at night sunny and cloudy both count as dry."""
+    photos = evaluate(lens, data / "weather").figures
+    figures = {name: photos[name] for name in ("accuracy", "road scenes") if name in photos}
+    if not (data / "drives").is_dir():
+        return figures
+    drives = evaluate_drives(lens, read_drives(data / "drives", "test")).figures
+    return figures | {
+        f"drives {when}": drives[f"accuracy {when}"] for when in ("by day", "at night")
+    }
 
 
 _YOLOS = {
@@ -48,64 +76,71 @@ _YOLOS = {
     "yolov5s-cbam": _yolo(True, False),
     "yolov5s-asff": _yolo(False, True),
     "yolov5s-cbam-asff": _yolo(True, True),
+    "yolov5s-cbam-asff-giou": [*_yolo(True, True), "data.box_loss=giou", "data.focal=false"],
+}
+_RSFNS = {
+    "rsfn-all-road": _rsfn(masked=False),
+    "rsfn": _rsfn(masked=True),
+    "rsfn-branch-loss": ["options={}", "schedule.lr_scale={'network.fc'=3.0}"],
 }
 STUDIES = {
-    "detector": Study(
-        "yolov5s-cbam-asff",
-        "signs/tt100k",
-        _YOLOS,
-        list(_YOLOS),
-        ("mAP50", "mAP50-95", "precision", "recall", "F1"),
-        640,
-    ),
+    "detector": Study("yolov5s-cbam-asff", [], _YOLOS, list(_YOLOS), _test_detector, 640),
     "weather": Study(
-        "rsfn-base",
-        "weather",
-        {"rsfn": [], "rsfn-all-road": ["options.masked=false"]} | {n: _baseline(n) for n in NAMES},
-        ("resnet18", "rsfn-all-road", "rsfn"),
-        ("accuracy", "road scenes"),
+        "rsfn",
+        ["data.teacher=", "data.unlabelled=[]", "data.indoors="],
+        _RSFNS | {name: _baseline(name) for name in NAMES},
+        ("resnet18", *_RSFNS),
+        _test_weather,
         224,
     ),
 }
 
 
-def _test(lens: Lens, data: Path) -> Report:
-    """Detectors see the part of each test scene that holds signs: whole scenes cost more than training."""
-    if not lens.detector:
-        return evaluate(lens, data)
-    parts, read = around_signs(read_boxes(data, "test"), margin=80)
-    return evaluate_scenes(lens, parts, TT100K_45, read)
-
-
 def ablate(
-    name: str, data: Path, runs: Path, steps: int, variants: Sequence[str], settings: Sequence[str]
+    name: str,
+    data: Path,
+    runs: Path,
+    steps: int,
+    variants: Sequence[str],
+    settings: Sequence[str],
+    seeds: int = 3,
 ) -> str:
-    """Train (or resume) each variant for `steps`, and return a Markdown table with 95% intervals."""
+    """Train (or resume) each variant for `steps` with each seed, and return a Markdown table.
+
+    A figure is the mean over the seeds, with the worst and the best. `runs` gets the table, and the
+    same figures as CSV.
+    """
     if name not in STUDIES:
         raise DataError(f"The ablation is {' or '.join(STUDIES)}, not {name!r}.")
     study = STUDIES[name]
     if unknown := set(variants) - set(study.variants):
         raise DataError(f"{min(unknown)} is not one of the variants {', '.join(study.variants)}.")
-    lines: list[list[str]] = []
-    reference: dict[str, np.ndarray] = {}
+    budget = [f"schedule.steps={steps}", f"schedule.validate_every={steps}", "eight_bit=false"]
+    lines, rows = [], []
     for variant in variants or study.usual:
-        budget = [f"name=ablation-{steps}-{variant}", f"schedule.steps={steps}"]
-        budget += [f"schedule.validate_every={steps}", "eight_bit=false"]
-        budget += ["data.indoors="] * (name == "weather")
-        folder = train(
-            load_recipe(study.recipe, budget + study.variants[variant] + [*settings]), data, runs
-        )
-        report = _test(lens_for(folder), data / study.test_set)
-        report.save(folder.parent / "test")
-        figures, draws = report.figures, report.resampled()
-        reference = reference or draws
-        measures = [measure for measure in study.measures if measure in figures]
-        compared = measures if name == "weather" else measures[:1]
-        cells = [
-            "{:.3f} ({:.3f} to {:.3f})".format(figures[m], *interval(draws[m])) for m in measures
-        ]
-        cells += ["{:+.3f} to {:+.3f}".format(*interval(draws[m] - reference[m])) for m in compared]
+        tested = []
+        for seed in range(seeds):
+            own = [
+                f"name=ablation-{steps}-{variant}-{seed}",
+                f"seed={seed}",
+                *study.variants[variant],
+            ]
+            recipe = load_recipe(study.recipe, [*budget, *study.settings, *own, *settings])
+            folder = train(recipe, data, runs)
+            tested.append(study.test(lens_for(folder), data))
+        spreads = {measure: _spread([each[measure] for each in tested]) for measure in tested[0]}
         costs = cost(read_config(folder), study.side)
+        cells = ["{:.3f} ({:.3f} to {:.3f})".format(*spread) for spread in spreads.values()]
         lines.append([variant, *cells, *(f"{value:.1f}" for value in costs.values())])
-    header = ["Variant", *measures, *(f"{m} against the first" for m in compared), *costs]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *lines))
+        rows += [[variant, measure, *spread] for measure, spread in spreads.items()]
+    header = ["Variant", *spreads, *costs]
+    table = "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *lines))
+    (runs / f"ablation-{steps}-{name}.md").write_text(table + "\n", encoding="utf-8")
+    write_csv(
+        runs / f"ablation-{steps}-{name}.csv", ["variant", "measure", "mean", "low", "high"], rows
+    )
+    return table
+
+
+def _spread(values: list[float]) -> tuple[float, float, float]:
+    return round(float(np.mean(values)), 4), min(values), max(values)

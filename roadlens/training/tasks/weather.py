@@ -13,7 +13,7 @@ from modeling.rsfn import RSFN
 from roadlens.datasets.classes import LabelledPicture
 from roadlens.datasets.files import files_in
 from roadlens.drawing import effects
-from roadlens.drawing.non_scenes import NON_SCENES, non_scene
+from roadlens.drawing.non_scenes import NON_SCENES, in_a_studio, non_scene
 from roadlens.examples.drawn import SKIES, draw_scene
 from roadlens.training.distillation.features import DISTILLED_CHANNELS, Student, bare
 from roadlens.training.recipe import checked
@@ -85,7 +85,8 @@ class WeatherTask(TrainingTask):
         if kind < INDOORS:
             room = self.indoors[rng.integers(len(self.indoors))]
             picture = effects.darkness(room.picture, rng.random() * (rng.random() < 0.2), rng)
-            return Example(picture, room.margin, outdoors=False)
+            picture = in_a_studio(picture, rng) if rng.random() < 0.15 else picture
+            return Example(picture, NO_ROAD, outdoors=False)
         if kind < INDOORS + NON_SCENE:
             return Example(non_scene(str(rng.choice([*NON_SCENES])), rng), NO_ROAD, outdoors=False)
         if kind < INDOORS + NON_SCENE + ILLUSTRATION:
@@ -103,7 +104,7 @@ class WeatherTask(TrainingTask):
             target = target_of(label, classes)
             example = replace(example, picture=picture, label=label, target=target, features=None)
         # Close-ups with neither sky nor road are mostly of dry weather: no sign of rain is no rain.
-        close = rng.random() < (0.25 if example.label in (*DRY, "dry") else 0.06)
+        close = rng.random() < (0.25 if example.label in (*DRY, "dry") else 0.03)
         darkened = example.night == 0 and example.label and rng.random() < settings.drawn_night
         signs = self.signs if example.outdoors and not darkened else []
         if close:
