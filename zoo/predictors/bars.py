@@ -5,7 +5,7 @@ from torch import Tensor
 
 LINES = 400  # at most this many rows are looked at,
 POINTS = 96  # each at this many points
-FLAT = 6  # grey levels; compression leaves a bar this uneven
+FLAT = 4  # grey levels; compression leaves a bar this uneven
 SMALLEST = 0.15  # of a side: anything narrower is a line of text or a lamp, not a picture
 
 
@@ -17,19 +17,18 @@ def between_bars(frame: Tensor) -> tuple[int, int, int, int]:
 
 
 def _between_rows(frame: Tensor) -> tuple[int, int]:
-    """The longest run of uneven rows, if the flat rows on its two sides have one colour.
+    """The longest run of rows that are not plain in the top edge's colour, if it has such on both sides.
 
     So a phone's clock and buttons are left out too, and a plain sky, which is on one side, is kept.
     """
     height, width = frame.shape[:2]
     step = -(-height // LINES)
-    rows = frame[::step, :: -(-width // POINTS)].permute(0, 2, 1).contiguous().cpu().numpy()
-    flat = np.flatnonzero(np.ptp(rows, axis=2).max(1) <= FLAT)
+    rows = frame[::step, :: -(-width // POINTS)].cpu().numpy().astype(np.int16)
+    colour = np.median(rows[0], axis=0).astype(np.int16)
+    flat = np.flatnonzero(np.abs(rows - colour).max((1, 2)) <= FLAT)
     gaps = np.diff(flat, prepend=-1, append=len(rows))
     longest = int(gaps.argmax())
     if longest in (0, len(flat)) or gaps[longest] < max(SMALLEST * len(rows), 2):
         return 0, height
     above, below = flat[longest - 1], flat[longest]
-    if np.abs(rows[above].mean(1) - rows[below].mean(1)).max() > FLAT:
-        return 0, height
     return int(above + 1) * step, int(below - 1) * step + 1

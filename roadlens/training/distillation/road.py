@@ -17,10 +17,9 @@ from roadlens.training.cache import cached_each
 from roadlens.training.distillation.features import DISTILLED_CHANNELS
 from roadlens.training.distillation.precision import quickly
 from roadlens.training.tasks import device_of
-from zoo.registry import dinov2_name
+from zoo.registry import dinov2_name, load_network
 from zoo.runtime import ops
 from zoo.store.config import ModelConfig, read_config
-from zoo.store.folder import load_network
 
 SURE = 0.75  # where the teacher is less sure than this, the pixel is ignored
 
@@ -59,7 +58,8 @@ class Teacher:
         """H x W x C: the principal components of its last layer, with a total variance of one."""
         found = features(self.network, self.config, paths, self.cache)
         patches = [x[len(x) // 2 :].transpose(1, 2, 0) for x in found]
-        some = np.concatenate([x[::4, ::5].reshape(-1, x.shape[2]) for x in patches], dtype="f")
+        step = 1 + len(patches) // 100  # some 30,000 patches are enough to find the axes
+        some = np.concatenate([x.reshape(-1, x.shape[2])[::step] for x in patches], dtype="f")
         pca = PCA(DISTILLED_CHANNELS, svd_solver="covariance_eigh").fit(some)
         axes = pca.components_.T / np.sqrt(pca.explained_variance_.sum())
         return [(x - pca.mean_) @ axes for x in patches]

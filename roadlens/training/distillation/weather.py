@@ -36,7 +36,7 @@ def siglip_features(name: str, paths: Sequence[Path], cache: Path) -> np.ndarray
 
 
 def _standardised(features: np.ndarray) -> np.ndarray:
-    return scale(features.astype(np.float32)) / np.float32(np.sqrt(features.shape[1]))
+    return (scale(features.astype(float)) / np.sqrt(features.shape[1])).astype(np.float32)
 
 
 def probe(features: np.ndarray, labels: Sequence[str]) -> dict[str, np.ndarray]:
@@ -45,7 +45,7 @@ def probe(features: np.ndarray, labels: Sequence[str]) -> dict[str, np.ndarray]:
     The probe is too stiff to learn a wrong label, so it disagrees with those.
     """
     x, given = _standardised(features), np.array(labels)
-    fitted = LogisticRegression(C=12, max_iter=300).fit(x[given != ""], given[given != ""])
+    fitted = LogisticRegression(C=8, max_iter=300).fit(x[given != ""], given[given != ""])
     return dict(zip(fitted.classes_.tolist(), fitted.predict_proba(x).T, strict=True))
 
 
