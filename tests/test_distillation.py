@@ -67,7 +67,7 @@ def student(**data):
         task="segmenter",
         architecture="road-fast",
         preprocessing={"size": (96, 64)},
-        schedule={"steps": 16, "batch": 3, "warmup": 0, "lr": 3e-3},
+        schedule={"steps": 20, "batch": 3, "warmup": 0, "lr": 3e-3, "lr_scale": {"guess": 0.15}},
         data={"crop": (96, 64), "distil_at": "merge16", **data},
     )
 
@@ -94,7 +94,7 @@ def test_a_teacher_is_trained_and_its_student_learns_its_features(data, tmp_path
         "roadlens.training.tasks.segmenter.feature_loss",
         lambda *given: missed.append(feature_loss(*given)) or missed[-1],
     )
-    recipe = student(unlabelled=[{"files": "unlabelled/images/*"}], **taught)
+    recipe = student(unlabelled=[{"files": "unlabelled/images/*", "weight": 9}], **taught)
     model = train(recipe, data, tmp_path / "runs")
     assert torch.cat(missed[-4:]).mean() < 0.9 * torch.cat(missed[:4]).mean()
     assert Lens(None, model, None).analyze(data / "val/images/sunny.png").road.mask.shape == (
