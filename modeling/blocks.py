@@ -1,5 +1,7 @@
 """Building blocks that several networks share."""
 
+from collections.abc import Callable
+
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -28,3 +30,8 @@ class Residual(nn.Sequential):
 def resize_like(x: Tensor, other: Tensor) -> Tensor:
     """Bilinearly resize x to the height and width of another map."""
     return F.interpolate(x, size=other.shape[-2:], mode="bilinear", align_corners=False)
+
+
+def adaptive_pool(pool: Callable[..., Tensor], x: Tensor, size: tuple[int, int]) -> Tensor:
+    """`pool(x, size)`. Apple's GPUs have it only where x divides evenly, so theirs uses the CPU."""
+    return pool(x.cpu(), size).to(x.device) if x.device.type == "mps" else pool(x, size)

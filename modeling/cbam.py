@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from modeling.blocks import adaptive_pool
+
 
 class ChannelGate(nn.Module):
     """W = sigmoid(MLP(average pool) + MLP(max pool)), with one MLP of 1 x 1 convolutions.
@@ -27,8 +29,8 @@ class ChannelGate(nn.Module):
             average, peak = x.mean((2, 3), keepdim=True), x.amax((2, 3), keepdim=True)
         else:
             rows, columns = ((side + self.window - 1) // self.window for side in x.shape[2:])
-            grid = rows, columns
-            average, peak = F.adaptive_avg_pool2d(x, grid), F.adaptive_max_pool2d(x, grid)
+            average = adaptive_pool(F.adaptive_avg_pool2d, x, (rows, columns))
+            peak = adaptive_pool(F.adaptive_max_pool2d, x, (rows, columns))
         gate = torch.sigmoid(self.mlp(average) + self.mlp(peak))
         return gate if self.window is None else F.interpolate(gate, x.shape[2:], mode="bilinear")
 

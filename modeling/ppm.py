@@ -2,9 +2,21 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torchvision.models import resnet18
 
-from modeling.blocks import CBL, resize_like
+from modeling.blocks import CBL, adaptive_pool, resize_like
+
+
+class Bins(nn.Module):
+    """The mean of each of n x n parts of a map."""
+
+    def __init__(self, n: int) -> None:
+        super().__init__()
+        self.size = n, n
+
+    def forward(self, x: Tensor) -> Tensor:
+        return adaptive_pool(F.adaptive_avg_pool2d, x, self.size)
 
 
 class PyramidPooling(nn.Module):
@@ -13,8 +25,7 @@ class PyramidPooling(nn.Module):
     def __init__(self, channels: int, branch: int) -> None:
         super().__init__()
         self.branches = nn.ModuleList(
-            nn.Sequential(nn.AdaptiveAvgPool2d(bins), CBL(channels, branch))
-            for bins in (1, 2, 3, 6)
+            nn.Sequential(Bins(bins), CBL(channels, branch)) for bins in (1, 2, 3, 6)
         )
 
     def forward(self, x: Tensor) -> Tensor:

@@ -1,13 +1,13 @@
-"""The CPU back end: a `modeling` network traced once into OpenVINO, for every picture size."""
+"""The CPU back end: a `modeling` network converted once into OpenVINO, for every picture size."""
 
 import contextlib
 import hashlib
 import os
+import shutil
 import sys
 import tempfile
 import threading
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -21,6 +21,7 @@ from torch import Tensor, nn
 
 import modeling
 import zoo
+from zoo.runtime.capture import capture
 from zoo.runtime.machine import cache_folder, is_x86, usable_cores
 
 # OpenVINO reports its use from the moment it is imported, unless this package is missing.
@@ -32,7 +33,7 @@ LARGE = 3_000_000  # bytes; such inputs share one copy, since each keeps the mem
 
 @cache
 def _code_digest() -> str:
-    """Changes whenever the code that a compiled model was traced from does."""
+    """Changes whenever the code that a compiled model was made from does."""
     sources = [path for top in (modeling, zoo) for path in Path(top.__path__[0]).rglob("*.py")]
     text = b"".join(path.read_bytes() for path in sorted(sources))
     return hashlib.sha256(text + openvino.__version__.encode()).hexdigest()
@@ -61,19 +62,23 @@ def _planes(pictures: Tensor) -> np.ndarray:
     return planes
 
 
-def _trace(module: nn.Module, examples: Sequence[Tensor]) -> Any:
-    """Only the channel axis (of size 1 or 3) is fixed."""
-    module = _FromPlanes(module)
+def _convert(module: nn.Module, examples: Sequence[Tensor]) -> Any:
+    """Only the channel axis is fixed."""
     examples = [torch.from_numpy(_planes(examples[0])), *examples[1:]]
-    shapes = [[-1, *(n if n in (1, 3) else -1 for n in x.shape[1:])] for x in examples]
     inputs = [
-        (openvino.PartialShape(shape), openvino.Type(x.numpy().dtype))
-        for shape, x in zip(shapes, examples, strict=True)
+        (openvino.PartialShape([-1, x.shape[1], -1, -1]), openvino.Type(x.numpy().dtype))
+        for x in examples
     ]
-    with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore")
-        traced = torch.jit.trace(module.eval(), tuple(examples), check_trace=False)
-        return openvino.convert_model(traced, example_input=tuple(examples), input=inputs)
+    return openvino.convert_model(capture(_FromPlanes(module), examples), input=inputs)
+
+
+def _stored(folder: Path) -> Any | None:
+    """The model in the cache. A damaged one is removed, so that it is made again."""
+    try:
+        return _core().read_model(folder / "model.xml") if folder.exists() else None
+    except RuntimeError:
+        shutil.rmtree(folder, ignore_errors=True)
+        return None
 
 
 def _store(model: Any, folder: Path) -> None:
@@ -112,11 +117,11 @@ class Compiled:
     ) -> None:
         name = hashlib.sha256((key + _code_digest()).encode()).hexdigest()[:24]
         folder = cache_folder() / "compiled" / name
-        if folder.is_dir():
-            model = _core().read_model(folder / "model.xml")
-        else:
-            model = _trace(make(), examples)
+        model = _stored(folder)
+        if model is None:
+            model = _convert(make(), examples)
             _store(model, folder)
+            model = _stored(folder) or model  # which maps the file, and frees the PyTorch network
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": max(1, usable_cores() // (1 + light)),

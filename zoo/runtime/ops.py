@@ -11,6 +11,8 @@ from torch.nn import functional as F
 from modeling.signs_fast import CROP, MARGIN
 from zoo.store.config import Preprocessing
 
+STEEPEST = 48  # CUDA's resize fails when it shrinks about twice as much, so block means go first
+
 
 def resize(pictures: Tensor, width: int, height: int) -> Tensor:
     """Bilinear with anti-aliasing, so that the answer does not depend on the picture's size."""
@@ -19,6 +21,12 @@ def resize(pictures: Tensor, width: int, height: int) -> Tensor:
     planes = pictures.permute(0, 3, 1, 2)
     if planes.device.type != "cpu":  # only the CPU resizes bytes
         planes = planes.float()
+        blocks = (
+            pictures.shape[1] // height // STEEPEST + 1,
+            pictures.shape[2] // width // STEEPEST + 1,
+        )
+        if max(blocks) > 1:
+            planes = F.avg_pool2d(planes, blocks)
     planes = F.interpolate(planes, (height, width), mode="bilinear", antialias=True)
     if planes.is_floating_point():
         planes = planes.round().to(torch.uint8)
