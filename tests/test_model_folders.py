@@ -140,11 +140,21 @@ def test_list_shows_the_catalogue():
 
 
 @pytest.mark.parametrize(
-    ("name", "graphs"), [("signs-fast", ["finder", "reader"]), ("rsfn", ["model"])]
+    ("name", "outputs"),
+    [
+        ("signs-fast", {"finder": [], "reader": []}),
+        ("rsfn", {"model": ["logits", "outdoors_logit"]}),
+    ],
 )
-def test_export_writes_a_folder_and_checked_onnx(name, graphs, tmp_path):
+def test_export_writes_a_folder_and_checked_onnx(name, outputs, tmp_path):
+    onnxruntime = pytest.importorskip("onnxruntime", reason="needs the onnx extra")
     assert run("zoo", "export", name, tmp_path, "--onnx").exit_code == 0
-    assert sorted(path.stem for path in tmp_path.glob("*.onnx")) == graphs
+    assert sorted(path.stem for path in tmp_path.glob("*.onnx")) == list(outputs)
+    for part, names in outputs.items():
+        session = onnxruntime.InferenceSession(tmp_path / f"{part}.onnx")
+        assert [output.name for output in session.get_outputs()][: len(names)] == names
+        metadata = session.get_modelmeta().custom_metadata_map
+        assert json.loads(metadata["classes"]) == read_config(tmp_path).classes
     assert read_config(tmp_path) == read_config(SHIPPED / name)
     with pytest.raises(ModelError, match="not an empty folder"):
         run("zoo", "export", name, tmp_path)

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,10 +11,13 @@ import torch
 from torch.nn import functional as F
 from torchvision.ops import nms
 
+from modeling.blocks import CBL
 from roadlens import Lens, ModelError
+from zoo import loader
 from zoo.predictors.base import example
 from zoo.predictors.sign_search import pyramid, tiles
 from zoo.runtime import ops
+from zoo.runtime.capture import capture
 from zoo.runtime.runtime import Runtime
 from zoo.store.sources import DEFAULTS, PAPERS
 
@@ -34,6 +38,49 @@ def test_compiled_models_agree_with_pytorch_at_any_size(models, picture):
     for part in (picture[:, 500:], picture[150:451, 600:]):
         assert_alike(compiled.analyze(part), eager.analyze(part))
     assert set(Path(os.environ["ROADLENS_CACHE"]).glob("compiled/*")) == stored
+
+
+def test_a_damaged_compiled_model_is_made_again(tmp_path, monkeypatch):
+    def answer():
+        model = loader.load("signs-fast", runtime=Runtime("cpu"))
+        return model.graphs["reader"](*model.parts()["reader"].examples)[0]
+
+    def replace(path, content):  # as a new file, since a loaded model maps the old one
+        path.unlink()
+        path.write_bytes(content)
+
+    monkeypatch.setenv("ROADLENS_CACHE", str(tmp_path))
+    expected = answer()
+    sizes = {path: path.stat().st_size for path in tmp_path.glob("compiled/*/*")}
+    for kept in (0, 0.5):
+        folders = sorted(tmp_path.glob("compiled/*"))
+        for folder, name in zip(folders, ["model.xml", "model.bin"], strict=False):
+            replace(folder / name, (folder / name).read_bytes()[: int(kept * sizes[folder / name])])
+        assert torch.equal(answer(), expected)
+        assert all(path.stat().st_size > 0.9 * size for path, size in sizes.items())
+
+
+def test_heatmaps_go_on_while_another_thread_compiles(lens, picture):
+    """torch.export patches nn.Module for the whole process while it runs."""
+    scene, inside, done = lens.analyze(picture), threading.Event(), threading.Event()
+
+    class Waits(CBL):
+        def forward(self, x):
+            inside.set()
+            done.wait(120)
+            return super().forward(x)
+
+    def heat():
+        return [heatmap.at(64, 64) for heatmap in lens.explain(scene).heatmaps.values()]
+
+    expected = heat()
+    with ThreadPoolExecutor(1) as pool:
+        program = pool.submit(capture, Waits(3, 4), [torch.zeros(1, 3, 8, 8)])
+        try:
+            assert inside.wait(120) and np.allclose(heat(), expected, atol=1e-4)
+        finally:
+            done.set()
+    assert sum(node.op == "call_function" for node in program.result().graph.nodes) < 10
 
 
 @pytest.mark.parametrize("count", [0, 1, 200])
@@ -106,13 +153,16 @@ def test_an_absent_device_is_named(name, message):
         Lens(device=name)
 
 
-def test_running_out_of_memory_halves_the_batch():
+@pytest.mark.parametrize(
+    "error", [torch.OutOfMemoryError, RuntimeError("MPS backend out of memory")]
+)
+def test_running_out_of_memory_halves_the_batch(error):
     runtime, fits = Runtime("cpu"), [3]
     runtime.batch = 16
 
     def work(part):
         if part.stop - part.start > fits[0]:
-            raise torch.OutOfMemoryError
+            raise error
         return list(range(20))[part]
 
     assert runtime.in_batches(work, 20) == list(range(20)) and runtime.batch == 2
