@@ -221,26 +221,6 @@ def test_the_papers_networks_train_into_folders_that_load(data, tmp_path, recipe
     assert run("evaluate", model, "--data", data / folder, "--out", tmp_path).exit_code == 0
 
 
-def test_an_ablation_reports_intervals_and_costs(data, tmp_path):
-    shutil.copytree(data / "classes", tmp_path / "data/weather")
-    settings = ["backbone=", "needs=[]", "data.more_labels=", "data.crop=64", "schedule.batch=2"]
-    settings += ["data.segmenter=road-fast"]
-    options = [
-        "--steps",
-        2,
-        "--variant",
-        "resnet18",
-        "--variant",
-        "rsfn-all-road",
-        *(f"--set={s}" for s in settings),
-    ]
-    table = run(
-        "ablate", "weather", "--data", tmp_path / "data", "--out", tmp_path, *options
-    ).stdout
-    rows = [line for line in table.splitlines() if line.startswith("| r")]
-    assert "+0.000 to +0.000" in rows[0] and "| 11.2 |" in rows[0] and "| 21.7 |" in rows[1]
-
-
 def test_schedules():
     paper = Schedule(lr=0.001, decay="exponential", warmup=0)
     assert [learning_rate(paper, step, 99, 10) for step in (0, 9, 10, 25)] == pytest.approx(

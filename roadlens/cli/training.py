@@ -1,5 +1,9 @@
 """`roadlens train`, `evaluate`, `ablate`, `robustness` and `frames`."""
 
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +14,41 @@ from roadlens.errors import RoadLensError
 from zoo.store.sources import DEFAULTS
 
 Data = Annotated[Path, typer.Option(help="The data set's folder.", exists=True, file_okay=False)]
-Runs = Annotated[Path, typer.Option(help="Holds a folder per run. A run found there resumes.")]
+Runs = Annotated[Path, typer.Option(help="Holds a folder per run. The same run resumes.")]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", help="Change the recipe: schedule.steps=100.")
 ]
+ClassMap = Annotated[
+    list[str] | None,
+    typer.Option("--map", help='Rename a class of the data: "Halt=stop". "car=" leaves one out.'),
+]
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        for line in record.getMessage().split("\n"):
+            console.complain(line)
+
+
+@contextmanager
+def _telling() -> Iterator[None]:
+    """Show what the library reads and decides. Of several processes, only the first speaks."""
+    log, notes = logging.getLogger("roadlens"), _Notes()
+    level = log.level
+    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
+    log.addHandler(notes)
+    try:
+        yield
+    finally:
+        log.removeHandler(notes)
+        log.setLevel(level)
+
+
+def _class_map(options: list[str] | None) -> dict[str, str]:
+    pairs = [option.rpartition("=") for option in options or ()]
+    if wrong := [new for _, equals, new in pairs if not equals]:
+        raise RoadLensError(f"--map takes NAME=CLASS, not {wrong[0]!r}.")
+    return {old.strip(): new.strip() for old, _, new in pairs}
 
 
 def train(
@@ -21,13 +56,19 @@ def train(
     data: Data,
     out: Runs = Path("runs"),
     settings: Settings = None,
+    class_map: ClassMap = None,
     workers: Annotated[int, typer.Option(help="Processes that make batches.", min=0)] = 0,
+    device: Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")] = "auto",
 ) -> None:
     """Train a model by a recipe, and print its folder."""
     from roadlens.training.recipe import load_recipe
     from roadlens.training.train import train
 
-    console.say(str(train(load_recipe(recipe, settings or ()), data, out, workers)))
+    loaded = load_recipe(recipe, settings or ())
+    for stage in (*loaded.earlier, loaded) if class_map else ():
+        stage.data["class_map"] = stage.data.get("class_map", {}) | _class_map(class_map)
+    with _telling():
+        console.say(str(train(loaded, data, out, workers, device)))
 
 
 def evaluate(
@@ -44,6 +85,7 @@ def evaluate(
     save: Annotated[
         bool, typer.Option("--save", help="Write figures into the model folder.")
     ] = False,
+    class_map: ClassMap = None,
     segmenter: Annotated[str, typer.Option(help="Gives weather its mask.")] = DEFAULTS["segmenter"],
     device: console.Device = "auto",
 ) -> None:
@@ -56,7 +98,9 @@ def evaluate(
     if suite:
         reports = measuring.evaluate_suite(lens, data, split)
     else:
-        reports = {data.resolve().name: measuring.evaluate(lens, data, split, tt100k_45)}
+        with _telling():
+            report = measuring.evaluate(lens, data, split, tt100k_45, _class_map(class_map))
+        reports = {data.resolve().name: report}
     out = out or Path("runs", "evaluations", f"{Path(model).name}-{split}")
     for name, report in reports.items():
         report.save(out / name)
@@ -75,13 +119,13 @@ def ablate(
     ] = None,
     out: Runs = Path("runs"),
     settings: Settings = None,
+    seeds: Annotated[int, typer.Option(help="Runs of each variant.", min=1)] = 3,
 ) -> None:
     """Train and measure a paper's variants with equal budgets, and print the table."""
     from roadlens.training.ablation import ablate
 
-    table = ablate(study, data, out, steps, variant or (), settings or ())
-    (out / f"ablation-{steps}-{study}.md").write_text(table + "\n")
-    print(table)
+    with _telling():
+        print(ablate(study, data, out, steps, variant or (), settings or (), seeds=seeds))
 
 
 def robustness(

@@ -1,9 +1,12 @@
 """What every data set reader shares: finding pictures, text files and splits."""
 
+import json
+import re
 import tarfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from roadlens.errors import DataError
 from roadlens.media.photo import SUFFIXES
@@ -15,6 +18,9 @@ SPLITS = {
 }
 HELD_OUT = 0.12
 OUTPUT_MARK = ".roadlens-output"
+OUTPUT_FILES = (OUTPUT_MARK, "checkpoint.pt", "model.safetensors", "figures.json")  # of our folders
+PICTURE_FOLDERS = ("images", "jpegimages")
+MASK_FOLDERS = ("masks", "annotations", "labels", "segmentationclass")
 
 
 def visible(paths: Iterable[Path]) -> list[Path]:
@@ -28,7 +34,8 @@ def files_in(folder: Path, suffixes: Iterable[str] = SUFFIXES) -> list[Path]:
 
     def walk(place: Path, above: tuple[Path, ...]) -> Iterator[Path]:
         real = place.resolve()
-        if real in above or (above and (place / OUTPUT_MARK).exists()):  # a link can lead back up
+        ours = above and any((place / name).exists() for name in OUTPUT_FILES)
+        if ours or real in above:  # a link can lead back up
             return
         for path in visible(place.iterdir()):
             if path.is_dir():
@@ -40,7 +47,7 @@ def files_in(folder: Path, suffixes: Iterable[str] = SUFFIXES) -> list[Path]:
 
 
 def mark_as_output(*folders: Path) -> None:
-    """So that a run or a report that lies inside a data set is not read as part of it."""
+    """So that a run that lies inside a data set is not read as part of it."""
     for folder in folders:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / OUTPUT_MARK).touch()
@@ -51,7 +58,7 @@ def unpacked(path: Path, cache: Path) -> Path:
         return path
     if not path.is_file():
         raise DataError(f"{path} does not exist.")
-    folder = cache / f"{path.name.split('.')[0]}-{path.stat().st_size}"
+    folder = cache / f"{path.name.split('.')[0]}-{zlib.crc32(path.read_bytes())}"
     if not folder.exists():
         with tarfile.open(path) as archive:
             archive.extractall(folder.with_suffix(".partial"), filter="data")
@@ -77,6 +84,33 @@ def read_names(path: Path) -> list[str]:
     return [line.strip() for line in read_text(path).splitlines() if line.strip()]
 
 
+def json_documents(root: Path) -> Iterator[tuple[Path, Any]]:
+    """The JSON files that may hold labels. A broken one is an error only if it has their keys."""
+    for path in files_in(root, [".json"]):
+        content = path.read_bytes()
+        if re.search(rb"""['"](annotations|images|imgs)['"]""", content.replace(b"\0", b"")):
+            try:
+                yield path, json.loads(content)
+            except json.JSONDecodeError as error:
+                raise DataError(f"{path}, line {error.lineno}: {error.msg}.") from None
+            except UnicodeDecodeError:
+                raise DataError(f"{path} is not UTF-8 text: save it as UTF-8.") from None
+
+
+def is_coco(document: Any) -> bool:
+    """COCO's files of captions and of unlabelled pictures are not."""
+    return isinstance(document, dict) and {"images", "annotations", "categories"} <= document.keys()
+
+
+def is_under(path: Path, root: Path, folders: Iterable[str]) -> bool:
+    """Whether a folder with one of these lower-case names lies between the root and the file."""
+    return not {part.lower() for part in path.relative_to(root).parts[:-1]}.isdisjoint(folders)
+
+
+def split_named(word: str) -> str | None:
+    return next((split for split, names in SPLITS.items() if word.lower() in names), None)
+
+
 def held_out(key: str, share: float = HELD_OUT) -> bool:
     """Whether a scene, track or camera is kept for validation. It is the same in every run."""
     return zlib.crc32(key.encode()) % 1000 < share * 1000
@@ -85,23 +119,5 @@ def held_out(key: str, share: float = HELD_OUT) -> bool:
 def split_of(path: Path, root: Path) -> str | None:
     """The split that a file's folders, or failing those its own name, put it in."""
     relative = path.relative_to(root)
-    for word in (*relative.parts[:-1], relative.stem.rsplit("_", 1)[-1]):
-        for split, names in SPLITS.items():
-            if word.lower() in names:
-                return split
-    return None
-
-
-def choose(members: dict[Path, str | None], split: str, root: Path) -> list[Path]:
-    """The pictures of a split. Where the data has no `val`, it is cut from `train` by name."""
-    if split not in (*SPLITS, "all"):
-        raise DataError(f"The split is train, val, test or all, not {split!r}.")
-    splits = {path: given or "train" for path, given in members.items()}
-    if "val" not in splits.values():
-        pool = [path for path, given in splits.items() if given == "train"]
-        splits |= dict.fromkeys([p for p in pool if held_out(p.stem)] or pool[1:2], "val")
-    chosen = [path for path, given in splits.items() if split in (given, "all")]
-    if not chosen:
-        hint = ": use --split val or --split all" if splits and split == "test" else ""
-        raise DataError(f"{root} has no labelled pictures in a {split} split{hint}.")
-    return chosen
+    words = (*relative.parts[:-1], relative.stem.rsplit("_", 1)[-1])
+    return next(filter(None, map(split_named, words)), None)

@@ -11,6 +11,8 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from roadlens.datasets.boxes import overlaps
+
 CONFIDENCE = 0.5  # the sign paper's, for precision and recall
 
 
@@ -37,13 +39,16 @@ class ClassMatches:
 
 
 class Matches:
-    """Truth and answers of many pictures. Those of other classes than `classes` are left out."""
+    """Truth and answers of many pictures. Only `classes` are scored, but for one figure."""
 
     def __init__(self, classes: Sequence[str]) -> None:
         self.classes = list(classes)
         self.pictures = 0
         self.truths: list[dict[str, Any]] = []
         self.answers: list[dict[str, Any]] = []
+        self.others: list[
+            tuple[int, int]
+        ] = []  # per picture: right and all answers of other classes
 
     def add(
         self,
@@ -56,6 +61,11 @@ class Matches:
         self._note(self.truths, truth, true_codes, np.ones(len(truth)))
         self._note(self.answers, boxes, codes, scores)
         self.pictures += 1
+        other = np.array([code not in self.classes for code in codes], bool)
+        other &= np.asarray(scores) >= CONFIDENCE
+        same = np.array(codes, str)[:, None] == np.array(true_codes, str)
+        hits = ((overlaps(boxes, truth) >= 0.5) & same)[other]
+        self.others.append((min(hits.any(0).sum(), hits.any(1).sum()), other.sum()))
 
     def _note(
         self, notes: list[dict[str, Any]], boxes: np.ndarray, codes: Sequence[str], scores: Any
@@ -99,15 +109,21 @@ class Matches:
         return found
 
     def figures(self, counts: np.ndarray | None = None) -> dict[str, float]:
-        """mAP over the classes that are present; precision and recall over all boxes."""
+        """mAP over the classes that are present; precision and recall over their boxes together.
+
+        "Precision of all boxes" also counts answers of classes that are not scored. It is a lower
+        bound, since a data set seldom labels signs that are outside its classes.
+        """
         counts = np.ones(self.pictures) if counts is None else counts
         classes = self.by_class.values()
         present = [c.precisions(counts) for c in classes if c.truths @ counts] or [np.zeros((1, 1))]
         right, answers, objects = sum((c.tally(counts) for c in classes), np.zeros(3))
+        other_right, others = counts @ np.array(self.others).reshape(-1, 2)
         return {
             "mAP50": float(np.mean([precision[0] for precision in present])),
             "mAP50-95": float(np.mean(present)),
             "precision": float(right / max(answers, 1)),
+            "precision of all boxes": float((right + other_right) / max(answers + others, 1)),
             "recall": float(right / max(objects, 1)),
             "F1": float(2 * right / max(answers + objects, 1)),
         }

@@ -1,13 +1,15 @@
 """The one training loop: seeded, resumable, on any device and any number of processes."""
 
 import copy
+import io
 import json
-import math
+import pickle
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import torch
 from accelerate import Accelerator
@@ -17,23 +19,19 @@ from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
 from roadlens.errors import DataError
+from roadlens.evaluation.plots import training_curves
+from roadlens.pipeline import Lens
+from roadlens.training.history.checkpoint import Checkpoint, Progress
 from roadlens.training.optimizers import learning_rate, make_optimizer
 from roadlens.training.tasks import Batch, TrainingTask, cpu_has_bf16, device_of, part
+from zoo.predictors.base import Model
+from zoo.registry import save_network
+from zoo.runtime.devices import choose_device
 from zoo.runtime.quantization import measure_ranges
 from zoo.store.config import Ranges
-from zoo.store.folder import save_network
 
 CHECKPOINT_SECONDS = 60
 RANGE_BATCHES = 12
-
-
-@dataclass
-class Progress:
-    step: int = 0
-    losses: list[float] = field(default_factory=list)
-    validations: list[dict[str, float]] = field(default_factory=list)
-    best_score: float = -math.inf
-    best_weights: dict[str, torch.Tensor] = field(default_factory=dict)
 
 
 class Batches(Dataset[Batch]):
@@ -46,30 +44,58 @@ class Batches(Dataset[Batch]):
         rng = np.random.default_rng([self.task.run.recipe.seed, step, self.process])
         return self.task.batch(rng)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Workers that are not forked (macOS, Windows, Python 3.14) are sent a pickled copy."""
+        file = io.BytesIO()
+        _TaskPickler(file).dump(vars(self))
+        return _unpickled, (file.getvalue(),)
 
-def make_accelerator() -> Accelerator:
-    if torch.cuda.is_available():
-        precision = "bf16" if torch.cuda.is_bf16_supported() else "fp16"
-    else:
-        precision = "bf16" if cpu_has_bf16() else "no"
+
+class _TaskPickler(cloudpickle.Pickler):
+    """Takes local functions too. Loaded models stay behind: they only prepare a task's data."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Model | Lens):
+            return object, ()
+        return super().reducer_override(value)
+
+
+def _unpickled(state: bytes) -> Batches:
+    return Batches(**pickle.loads(state))
+
+
+def precision_for(device: torch.device) -> str:
+    """bf16 where the hardware has it. Older cards, such as the T4, only emulate it, and slowly."""
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    return "bf16" if device.type == "cpu" and cpu_has_bf16() else "no"
+
+
+def make_accelerator(device: str | None = None) -> Accelerator:
+    chosen = choose_device(device)
+    if chosen.index:
+        raise DataError(f"To train on {chosen}, set CUDA_VISIBLE_DEVICES={chosen.index}.")
     unused = DistributedDataParallelKwargs(find_unused_parameters=True)
-    on_cpu = not (torch.cuda.is_available() or torch.backends.mps.is_available())
-    return Accelerator(mixed_precision=precision, cpu=on_cpu, kwargs_handlers=[unused])
+    return Accelerator(
+        mixed_precision=precision_for(chosen), cpu=chosen.type == "cpu", kwargs_handlers=[unused]
+    )
 
 
-def fit(task: TrainingTask, accelerator: Accelerator, workers: int = 0) -> Path:
+def fit(
+    task: TrainingTask, accelerator: Accelerator, workers: int, on_start: Callable[[], None]
+) -> Path:
     """Train, or go on training, and return the folder of the checkpoint that validated best."""
     run, schedule = task.run, task.run.recipe.schedule
-    per_epoch = math.ceil(task.pictures / (schedule.batch * accelerator.num_processes))
-    steps = schedule.steps or schedule.epochs * per_epoch
+    steps, per_epoch = task.length(accelerator.num_processes)
     torch.manual_seed(run.recipe.seed)
     network = task.network()
     learner = task.learner(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     frozen = [part(learner, n, "schedule.frozen").requires_grad_(False) for n in schedule.frozen]
     wrapped, optimizer = accelerator.prepare(learner, make_optimizer(learner, schedule))
-    run.folder.mkdir(parents=True, exist_ok=True)
     checkpoint = Checkpoint(task, learner, optimizer)
     progress = checkpoint.load()
+    if accelerator.is_main_process:
+        on_start()
 
     batches = DataLoader(
         Batches(task, accelerator.process_index),
@@ -123,8 +149,6 @@ def _input_ranges(task: TrainingTask, network: nn.Module, learner: nn.Module) ->
 
 
 def _validate(task: TrainingTask, learner: nn.Module, progress: Progress) -> str:
-    from roadlens.evaluation.plots import training_curves
-
     with torch.no_grad():
         figures = task.validate(learner.eval())
     score = next(iter(figures.values()))
@@ -134,45 +158,3 @@ def _validate(task: TrainingTask, learner: nn.Module, progress: Progress) -> str
     (task.run.folder / "validation.json").write_text(json.dumps(progress.validations, indent=1))
     training_curves(progress.losses, progress.validations, task.run.folder / "curves.png")
     return f"step {progress.step}: " + ", ".join(f"{k} {v:.4f}" for k, v in figures.items())
-
-
-class Checkpoint:
-    """The state of a run in one file, which is replaced whole or not at all."""
-
-    def __init__(self, task: TrainingTask, learner: nn.Module, optimizer: Any) -> None:
-        self.path = task.run.folder / "checkpoint.pt"
-        self.learner, self.optimizer = learner, optimizer
-        self.identity = task.config.model_dump(include={"architecture", "options", "classes"})
-        self.saved = time.monotonic()
-
-    def save(self, progress: Progress) -> None:
-        state = {
-            "format_version": 1,
-            "identity": self.identity,
-            "weights": self.learner.state_dict(),
-            "optimizer": self.optimizer.state_dict(),
-            "progress": vars(progress),
-        }
-        partial = self.path.with_suffix(".partial")
-        torch.save(state, partial)
-        partial.replace(self.path)
-        self.saved = time.monotonic()
-
-    def load(self) -> Progress:
-        if not self.path.exists():
-            return Progress()
-        state = torch.load(self.path, map_location="cpu", weights_only=True)
-        if state["identity"] != self.identity:
-            raise DataError(
-                f"{self.path} is from a run with other classes or another network: "
-                "choose another --out, or delete it."
-            )
-        try:
-            self.learner.load_state_dict(state["weights"])
-            self.optimizer.load_state_dict(state["optimizer"])
-        except (RuntimeError, ValueError):
-            raise DataError(
-                f"{self.path} is from a recipe that trained other parts: "
-                "resume it with that recipe, or choose another --out."
-            ) from None
-        return Progress(**state["progress"])

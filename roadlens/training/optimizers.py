@@ -31,6 +31,11 @@ class Muon(torch.optim.AdamW):
     PyTorch's own Muon takes no convolutions and iterates in bf16, which many CPUs only emulate.
     """
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # A fused AdamW would be called with fp16's overflowed gradients, to skip them by itself.
+        self._step_supports_amp_scaling = False
+
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:

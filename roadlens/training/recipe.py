@@ -52,7 +52,7 @@ class Recipe(Strict):
     name: str
     stage: str | None = None  # its name, if the file has stages
     earlier: list["Recipe"] = []  # the stages before it
-    task: Literal["finder", "reader", "yolo", "segmenter", "teacher", "weather"]
+    task: Literal["finder", "reader", "tuner", "yolo", "segmenter", "teacher", "weather"]
     architecture: str
     options: dict[str, Any] = {}
     backbone: str | None = None  # a timm model on the Hub to start from

@@ -1,6 +1,7 @@
 """From a recipe to a model folder."""
 
-import sys
+import logging
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -10,7 +11,7 @@ from accelerate import Accelerator
 
 from roadlens.datasets.files import mark_as_output
 from roadlens.errors import DataError
-from roadlens.training.history.folders import claim, is_finished
+from roadlens.training.history.folders import claim, is_trained, write_identity
 from roadlens.training.history.provenance import identity, training_record
 from roadlens.training.loop import fit, make_accelerator
 from roadlens.training.recipe import Recipe, checked, load_recipe
@@ -18,8 +19,12 @@ from roadlens.training.tasks import Run
 from zoo.store.cards import write_card
 from zoo.store.config import read_config, write_config
 
+log = logging.getLogger("roadlens.training")
 
-def train(recipe: Recipe, data: Path, runs: Path, workers: int = 0) -> Path:
+
+def train(
+    recipe: Recipe, data: Path, runs: Path, workers: int = 0, device: str | None = None
+) -> Path:
     """Train what the recipe needs, then its stages in order. Only what is out of date is trained."""
     if not data.is_dir():
         raise DataError(f"The data folder {data} does not exist.")
@@ -27,8 +32,8 @@ def train(recipe: Recipe, data: Path, runs: Path, workers: int = 0) -> Path:
     stages = [*last.earlier(), last]
     settings = [_settings(run.recipe) for run in stages]  # a misspelt key is found before any step
     for name in dict.fromkeys(name for run in stages for name in run.recipe.needs):
-        train(load_recipe(name), data, runs, workers)
-    accelerator = make_accelerator()
+        train(load_recipe(name), data, runs, workers, device)
+    accelerator = make_accelerator(device)
     for run, own in zip(stages, settings, strict=True):
         _train_stage(run, own, accelerator, workers)
     return last.folder / "model"
@@ -48,24 +53,31 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
 def _train_stage(
     run: Run, settings: dict[str, Any], accelerator: Accelerator, workers: int
 ) -> None:
-    recipe, folder = run.recipe, run.folder / "model"
+    recipe, folder, main = run.recipe, run.folder / "model", accelerator.is_main_process
     with accelerator.main_process_first():  # which readies the folder and the cache for the others
-        made_from = identity(run, settings, accelerator.num_processes)
-        if accelerator.is_main_process:
-            mark_as_output(run.cache, run.runs / "replaced")
-            if news := claim(run, made_from):
-                print(news, file=sys.stderr)
-            mark_as_output(run.folder)
-        if is_finished(run.folder):
-            if accelerator.is_main_process:
-                print(f"{folder} is already trained by this recipe on this data.", file=sys.stderr)
-                config = read_config(folder).model_copy(update={"about": recipe.about})
-                write_config(config, folder)  # the card's prose may have changed
-                write_card(config, folder, recipe.name)
-            return
-        task = getattr(_task_module(recipe), f"{recipe.task.title()}Task")(run)
-    task.config.training |= training_record(run, made_from)
-    fit(task, accelerator, workers)
-    if accelerator.is_main_process:
-        write_card(task.config, folder, recipe.name)
+        run.check_start()
+        mark_as_output(run.cache)
+        made_from, task = identity(run, settings, accelerator.num_processes), None
+        if not is_trained(run, made_from):  # bad data is found here, before an old run is moved
+            task = getattr(_task_module(recipe), f"{recipe.task.title()}Task")(run)
+        if main and (news := claim(run, made_from, task)):
+            log.warning(news)
+        mark_as_output(run.folder)
+    if task:
+        task.config.training |= training_record(run, made_from)
+        fit(task, accelerator, workers, on_start=partial(write_identity, run, made_from))
+        if main:
+            write_card(task.config, folder, recipe.name)
+            task.review(folder)
+    elif main:
+        log.info(f"{folder} is already trained by this recipe on this data.")
+        _renew_card(run, folder)
     accelerator.wait_for_everyone()
+
+
+def _renew_card(run: Run, folder: Path) -> None:
+    config, about = read_config(folder), run.about()
+    if config.about.model_dump() != about.model_dump():
+        config.about = about
+        write_config(config, folder)
+        write_card(config, folder, run.recipe.name)

@@ -3,15 +3,15 @@
 import copy
 import itertools
 import json
+import math
 from pathlib import Path
 from typing import Any
 
-import torch
-
+from roadlens.training.history.checkpoint import network_identity, read_checkpoint
 from roadlens.training.optimizers import learning_rate
-from roadlens.training.recipe import Schedule
-from roadlens.training.tasks import Run
+from roadlens.training.tasks import Run, TrainingTask
 
+Identity = dict[str, Any]
 RECORD = "run.json"
 CHANGES = {
     "recipe": "another recipe",
@@ -21,54 +21,80 @@ CHANGES = {
 }
 
 
-def claim(run: Run, identity: dict[str, Any]) -> str | None:
-    """Make the run's folder that of this identity. Returns what to tell the user."""
-    folder, shelf, news = run.folder, run.runs / "replaced", None
-    stored = _identity(folder)
-    if folder.exists() and stored != identity and not _can_go_on(run, stored, identity):
-        places = (shelf / f"{folder.name}-{number}" for number in itertools.count(1))
+def is_trained(run: Run, identity: Identity) -> bool:
+    """Whether this very run has finished, in its folder or among those that were moved aside."""
+    folder = _find(run, identity)
+    return bool(folder and (folder / "model" / "README.md").exists())  # the card is written last
+
+
+def claim(run: Run, identity: Identity, task: TrainingTask | None = None) -> str | None:
+    """Make the run's folder that of this identity, and return what to tell the user.
+
+    `task` is given if there is training left to do.
+    """
+    folder, own, stored = run.folder, _find(run, identity), _identity(run.folder)
+    if own == folder:
+        return None
+    if task and not own and _can_go_on(task, stored, identity):
+        unchecked = not stored and (folder / "checkpoint.pt").exists()
+        return f"{folder} has no record of its data. Resuming it as it is." if unchecked else None
+    news = None
+    if folder.exists():
+        places = (_shelf(run) / f"{folder.name}-{number}" for number in itertools.count(1))
         place = next(place for place in places if not place.exists())
-        shelf.mkdir(exist_ok=True)
+        place.parent.mkdir(exist_ok=True)
         folder.rename(place)
         changes = [text for key, text in CHANGES.items() if stored and stored[key] != identity[key]]
         cause = " and ".join(changes) or "no record of its recipe and data"
         news = f"{folder} held a run with {cause}. That run is now in {place}."
-    for place in sorted(shelf.glob(f"{folder.name}-*")):
-        if not folder.exists() and _identity(place) == identity:
-            place.rename(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    partial = folder / f"{RECORD}.partial"
-    partial.write_text(json.dumps(identity, indent=1), encoding="utf-8")
-    partial.replace(folder / RECORD)
+    if own:
+        own.rename(folder)
     return news
 
 
-def is_finished(folder: Path) -> bool:
-    return (folder / "model" / "README.md").exists()  # the card is written last
+def write_identity(run: Run, identity: Identity) -> None:
+    partial = run.folder / f"{RECORD}.partial"
+    partial.write_text(json.dumps(identity, indent=1), encoding="utf-8")
+    partial.replace(run.folder / RECORD)
 
 
-def _identity(folder: Path) -> dict[str, Any] | None:
+def _shelf(run: Run) -> Path:
+    return run.runs / "replaced"
+
+
+def _find(run: Run, identity: Identity) -> Path | None:
+    moved = [p for p in _shelf(run).glob("*") if p.name.rpartition("-")[0] == run.folder.name]
+    return next((folder for folder in (run.folder, *moved) if _identity(folder) == identity), None)
+
+
+def _identity(folder: Path) -> Identity | None:
     record = folder / RECORD
     return json.loads(record.read_bytes()) if record.exists() else None
 
 
-def _can_go_on(run: Run, stored: dict[str, Any] | None, identity: dict[str, Any]) -> bool:
-    """Whether the steps taken so far are those that this run would have taken."""
-    checkpoint, schedule = run.folder / "checkpoint.pt", run.recipe.schedule
-    if (run.folder / "model").exists():
+def _can_go_on(task: TrainingTask, stored: Identity | None, identity: Identity) -> bool:
+    """Whether the steps that an unfinished run has taken are those that this one would have taken.
+
+    That is so when only its length changed, and the learning rate had not begun to fall. The
+    first release kept no record, so there the network and the learning rate are all we can check.
+    """
+    folder = task.run.folder
+    if (folder / "model").exists():
         return False
-    if not checkpoint.exists() or not stored:
+    if not (folder / "checkpoint.pt").exists():
         return True
-    before, now = copy.deepcopy(stored), copy.deepcopy(identity)
-    old_steps = before["recipe"].get("schedule", {}).pop("steps", None)
-    now["recipe"].get("schedule", {}).pop("steps", None)
-    if before != now or not old_steps or not schedule.steps:
+    if stored and _without_length(stored) != _without_length(identity):
         return False
-    step = torch.load(checkpoint, map_location="cpu", mmap=True)["progress"]["step"]
-    return step < schedule.steps and _same_rates(schedule, step, old_steps, schedule.steps)
+    state = read_checkpoint(folder / "checkpoint.pt")
+    step, group = state["progress"]["step"], state["optimizer"]["param_groups"][0]
+    steps, per_epoch = task.length(identity["processes"])
+    rate = group["share"] * learning_rate(task.run.recipe.schedule, step - 1, steps, per_epoch)
+    same_network = state["identity"] == network_identity(task.config)
+    return same_network and step < steps and math.isclose(group["lr"], rate)
 
 
-def _same_rates(schedule: Schedule, step: int, *lengths: int) -> bool:
-    return (
-        len({learning_rate(schedule, step - 1, steps, steps_per_epoch=1) for steps in lengths}) == 1
-    )
+def _without_length(identity: Identity) -> Identity:
+    identity = copy.deepcopy(identity)
+    for key in ("steps", "epochs"):
+        identity["recipe"].setdefault("schedule", {}).pop(key, None)
+    return identity

@@ -1,5 +1,6 @@
 """What the loop needs to know about each kind of model."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from roadlens.errors import DataError
 from roadlens.training.recipe import Recipe
 from zoo import registry
-from zoo.store.config import ModelConfig, Preprocessing, Task, read_config
+from zoo.store.config import About, ModelConfig, Preprocessing, Task, read_config
 from zoo.store.folder import read_weights
 from zoo.store.sources import locate
 
@@ -46,6 +47,26 @@ class Run:
         folders |= {str(run.recipe.stage): run.folder for run in self.earlier()}
         return str(folders[name] / "model") if name in folders else name
 
+    def about(self) -> About:
+        """The card's prose. A fine-tuned model keeps the terms and credits of the one it began as."""
+        own, start = self.recipe.about, self.recipe.start
+        if not start:
+            return own
+        base = read_config(locate(self.model(start))).about
+        added = "" if own.terms in base.terms else own.terms
+        inherited = {
+            "summary": own.summary or f"Fine-tuned from {Path(start).name}.",
+            "terms": own.terms if base.terms in own.terms else f"{base.terms} {added}".strip(),
+            "credits": list(dict.fromkeys(own.credits + base.credits)),
+            "base_model": own.base_model or base.base_model,
+        }
+        return own.model_copy(update=inherited)
+
+    def check_start(self) -> None:
+        start, own = self.recipe.start, self.recipe.architecture
+        if start and (theirs := read_config(locate(self.model(start))).architecture) != own:
+            raise DataError(f"start names {start}, whose architecture is {theirs}, not {own}.")
+
 
 class TrainingTask(ABC):
     def __init__(self, run: Run, task: Task, classes: list[str], pictures: int) -> None:
@@ -57,7 +78,7 @@ class TrainingTask(ABC):
             options=recipe.options,
             classes=classes,
             preprocessing=self._preprocessing(),
-            about=recipe.about,
+            about=run.about(),
         )
 
     def origin(self) -> str | None:
@@ -76,14 +97,25 @@ class TrainingTask(ABC):
         """The whole network as training starts."""
         recipe, network = self.run.recipe, registry.build(self.config)
         if recipe.start:
-            own = network.state_dict()
-            stored = read_weights(locate(self.run.model(recipe.start)))
-            fitting = {k: v for k, v in stored.items() if k in own and v.shape == own[k].shape}
-            network.load_state_dict(own | fitting)  # layers sized by the classes start afresh
+            stored = registry.architecture(self.config).stored
+            self._load_start(network.get_submodule(stored), recipe.start)
         elif recipe.backbone:
             backbone = timm.create_model(f"hf-hub:{recipe.backbone}", pretrained=True)
             network.start_from(backbone)  # type: ignore[operator]
         return network
+
+    def _load_start(self, network: nn.Module, start: str) -> None:
+        own, stored = network.state_dict(), read_weights(locate(self.run.model(start)))
+        fitting = {k: v for k, v in stored.items() if k in own and v.shape == own[k].shape}
+        if len(fitting) < len(own) / 2:
+            raise DataError(f"Few weights of {start} fit this network: use the same [options].")
+        network.load_state_dict(own | fitting)  # layers sized by the classes start afresh
+
+    def length(self, processes: int) -> tuple[int, int]:
+        """The steps of the run, and of an epoch."""
+        schedule = self.run.recipe.schedule
+        per_epoch = math.ceil(self.pictures / (schedule.batch * processes))
+        return schedule.steps or schedule.epochs * per_epoch, per_epoch
 
     def learner(self, network: nn.Module) -> nn.Module:
         """The part that `loss` and `validate` are given."""
@@ -102,6 +134,9 @@ class TrainingTask(ABC):
 
     def finish(self, network: nn.Module) -> None:  # noqa: B027
         """Last touches to the chosen checkpoint."""
+
+    def review(self, folder: Path) -> None:  # noqa: B027
+        """Tell the user how the saved model in this folder does."""
 
 
 def cpu_has_bf16() -> bool:
