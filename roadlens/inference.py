@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from roadlens.errors import RoadLensError
+from roadlens.media.frame import Pixels
 from roadlens.media.photo import Picture
 from roadlens.results import Road, Scene, Sign, Weather
 from zoo import loader
@@ -39,7 +40,7 @@ class Models:
         )  # type: ignore[assignment]
         self.weather: WeatherModel | None = weather and loader.load(weather, "weather", runtime)  # type: ignore[assignment]
 
-    def frames_at_once(self, picture: Picture) -> int:
+    def frames_at_once(self, picture: Pixels) -> int:
         """How many frames like this one a clip should hand over in one call."""
         return self.runtime.batch
 

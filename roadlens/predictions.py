@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from roadlens.media.photo import Picture
+from roadlens.media.frame import Pixels
 from roadlens.signs import sign_name
 
 Box = tuple[int, int, int, int]  # x1, y1, x2, y2
@@ -26,9 +26,14 @@ class Sign:
     def name(self) -> str:
         return sign_name(self.code)
 
+    @property
+    def size(self) -> int:
+        """The box's longer side."""
+        return max(self.box[2] - self.box[0], self.box[3] - self.box[1])
+
     def to_dict(self) -> dict[str, Any]:
-        score = round(self.score, 4)
-        return {"code": self.code, "name": self.name, "score": score, "box": list(self.box)}
+        score, track = round(self.score, 4), {} if self.track is None else {"track": self.track}
+        return {"code": self.code, "name": self.name, "score": score, "box": list(self.box)} | track
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +143,7 @@ class Heatmap:
 class Predictions:
     """The data of a `Scene`, which is all that drawing needs to know of one."""
 
-    picture: Picture = field(repr=False)
+    picture: Pixels = field(repr=False)
     signs: list[Sign]
     road: Road | None
     weather: Weather | None

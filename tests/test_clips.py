@@ -5,7 +5,6 @@ import pytest
 
 from roadlens.media.background import in_pairs
 from roadlens.results import Road
-from roadlens.video.analysis import ClipAnalysis
 from roadlens.video.refresh import RefreshPolicy
 
 
@@ -13,7 +12,7 @@ def refreshes(creep):
     """How often a brightening clip gets a new mask, if the road's edge moves by `creep` rows."""
     policy, road, count = RefreshPolicy(), None, 0
     for frame in range(100):
-        if policy.decide(np.full((90, 160, 3), 2 * frame, np.uint8), frame / 25)[1]:
+        if policy.decide(np.full((90, 160, 3), 2 * frame, np.uint8), frame / 25).road:
             count += 1
             rows = np.arange(100.0, dtype=np.float32)[:, None] - 50.5 - creep * (count % 2)
             fresh = Road(np.tile(rows, 160), 160, 90)
@@ -32,12 +31,3 @@ def test_paired_jobs_run_at_once_and_keep_their_order():
     assert list(in_pairs(iter(jobs))) == [True, None, "last"]
     with pytest.raises(ZeroDivisionError):
         list(in_pairs(iter([lambda: 1 / 0])))
-
-
-def test_pairs_of_frames_give_the_signs_that_single_frames_do(lens, picture):
-    frames = [(n / 25, np.roll(picture, 6 * n, axis=1)) for n in range(5)]
-    alone, paired = (
-        [(s.time, s.signs) for s in ClipAnalysis(lens).follow(iter(frames), both)]
-        for both in (False, True)
-    )
-    assert alone == paired and all(signs for _, signs in paired)

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from roadlens.media.frame import Pixels
 from roadlens.media.photo import Picture
 from roadlens.predictions import Box
 
@@ -48,9 +49,9 @@ def tag(text: str, size: int, ground: Colour, ink: Colour = (0, 0, 0)) -> Pictur
     return np.asarray(image)
 
 
-def put(canvas: Picture, patch: Picture, x: int, y: int) -> None:
-    part = canvas[y : y + patch.shape[0], x : x + patch.shape[1]]
-    part[:] = patch[: part.shape[0], : part.shape[1]]
+def put(canvas: Pixels, patch: Picture, x: int, y: int) -> None:
+    patch = patch[: max(0, canvas.shape[0] - y), : max(0, canvas.shape[1] - x)]
+    canvas[y : y + patch.shape[0], x : x + patch.shape[1]] = patch
 
 
 def _places(box: Box, width: int, height: int, rings: int) -> Iterator[tuple[int, int]]:

@@ -1,13 +1,16 @@
 """The four views of a scene, one by one, as a panel, or as one overlay."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from roadlens.drawing.crops import resized
 from roadlens.drawing.text import Colour, chinese_font, free_place, put, tag
+from roadlens.media.frame import Frame, Pixels
 from roadlens.media.photo import Picture
 from roadlens.predictions import Box, Heatmap, Predictions, Road, Weather
 from roadlens.signs import family, sign_name
@@ -20,6 +23,7 @@ DARK, LIGHT = (22, 27, 38), (255, 255, 255)
 _LEVELS = np.arange(256, dtype=np.uint8)[:, None]
 HEAT = cv2.applyColorMap(_LEVELS, cv2.COLORMAP_INFERNO)[:, :, ::-1].copy()  # 256 x 1 x RGB
 _TINT = np.hstack([0.5 * np.eye(3), 0.5 * np.array(ROAD_COLOUR)[:, None]])
+Canvas = TypeVar("Canvas", Picture, Frame)
 
 
 def display_size(scene: Predictions, longest: int) -> tuple[int, int]:
@@ -39,6 +43,16 @@ def heated(picture: Picture, values: np.ndarray) -> Picture:
     return np.asarray(cv2.addWeighted(colours, 0.68, grey, 0.42, 0))
 
 
+@contextmanager
+def _region(canvas: Pixels, corners: np.ndarray, margin: int) -> Iterator[tuple[Picture, list]]:
+    """The RGB around two corners to draw on, and the corners in it. A frame converts only this."""
+    x1, y1 = (corners.min(0) - margin).clip(0)
+    x2, y2 = (corners.max(0) + margin).clip(0)
+    part = canvas[y1:y2, x1:x2]
+    yield part, (corners - (x1, y1)).tolist()
+    canvas[y1:y2, x1:x2] = part
+
+
 class Painter:
     """Draws views at one size. One painter serves a whole clip, and keeps its last road mask."""
 
@@ -46,15 +60,23 @@ class Painter:
         self.size = size
         self.language = language if language == "en" or chinese_font() else "en"
         self.unit = max(11, round(text * math.sqrt(size[0] * size[1]) / 48))  # a label's height
-        self._road: tuple[Road, np.ndarray, Box] | None = None
+        self._road: Road | None = None
+        self._masks: dict[tuple[int, ...], tuple[tuple[slice, slice], np.ndarray]] = {}
 
     def base(self, scene: Predictions) -> Picture:
-        return resized(scene.picture, self.size)
+        return resized(np.asarray(scene.picture), self.size)
 
     def signs(
-        self, scene: Predictions, canvas: Picture, corner: tuple[int, int] = (0, 0)
-    ) -> Picture:
-        """Numbered boxes. Labels avoid the top left `corner`, and without room shrink to a number."""
+        self,
+        scene: Predictions,
+        canvas: Canvas,
+        corner: tuple[int, int] = (0, 0),
+        unnamed: Container[int | None] = (),
+    ) -> Canvas:
+        """Boxes, each with its number in the list and its name. Labels avoid the top left `corner`.
+
+        A label is only a number where there is no room, and for the tracks in `unnamed`.
+        """
         scale = np.array([self.size[0] / scene.width, self.size[1] / scene.height] * 2)
         line = max(2, self.unit // 6)
         outward = np.array([-1, -1, 1, 1]) * line
@@ -62,36 +84,52 @@ class Painter:
             tuple((sign.box * scale + outward).round().astype(int).tolist()) for sign in scene.signs
         ]
         for sign, box in zip(scene.signs, boxes, strict=True):
-            cv2.rectangle(canvas, box[:2], box[2:], DARK, line + 2)
-            cv2.rectangle(canvas, box[:2], box[2:], sign_colour(sign.code), line)
+            with _region(canvas, np.reshape(box, (2, 2)), line + 2) as (part, (start, end)):
+                cv2.rectangle(part, start, end, DARK, line + 2)
+                cv2.rectangle(part, start, end, sign_colour(sign.code), line)
         taken = [*boxes, (0, 0, *corner)]
-        for number, (sign, box) in enumerate(zip(scene.signs, boxes, strict=True), 1):
-            name, colour = sign_name(sign.code, self.language), sign_colour(sign.code)
-            full = name if sign.track else f"{number} · {name}"
-            for text, rings in ((full, 3), (str(sign.track or number), 4))[len(boxes) > 20 :]:
+        for place, (sign, box) in enumerate(zip(scene.signs, boxes, strict=True), 1):
+            number, colour = str(sign.track or place), sign_colour(sign.code)
+            labels = [(f"{number} · {sign_name(sign.code, self.language)}", 3), (number, 4)]
+            for text, rings in labels[len(boxes) > 20 or sign.track in unnamed :]:
                 patch = tag(text, self.unit, colour)
-                if place := free_place(box, patch, taken, self.size, rings):
-                    self._connect(canvas, box, place, colour)
-                    put(canvas, patch, *place[:2])
-                    taken.append(place)
+                if free := free_place(box, patch, taken, self.size, rings):
+                    self._connect(canvas, box, free, colour)
+                    put(canvas, patch, *free[:2])
+                    taken.append(free)
                     break
         return canvas
 
     @staticmethod
-    def _connect(canvas: Picture, box: Box, label: Box, colour: Colour) -> None:
-        start = np.clip(np.add(box[:2], box[2:]) // 2, label[:2], label[2:])
-        cv2.line(canvas, start.tolist(), np.clip(start, box[:2], box[2:]).tolist(), colour, 2)
+    def _connect(canvas: Pixels, box: Box, label: Box, colour: Colour) -> None:
+        near = np.clip(np.add(box[:2], box[2:]) // 2, label[:2], label[2:])
+        ends = np.array([near, np.clip(near, box[:2], box[2:])])
+        with _region(canvas, ends, 3) as (part, (start, end)):
+            cv2.line(part, start, end, colour, 2)
 
-    def road(self, scene: Predictions, canvas: Picture) -> Picture:
-        if scene.road:
-            if self._road is None or self._road[0] is not scene.road:
-                mask = scene.road.mask_at(*self.size).view(np.uint8)
-                x, y, width, height = cv2.boundingRect(mask)
-                self._road = scene.road, mask, (x, y, x + width, y + height)
-            _, mask, (x1, y1, x2, y2) = self._road
-            if (part := canvas[y1:y2, x1:x2]).size:
-                cv2.copyTo(cv2.transform(part, _TINT), mask[y1:y2, x1:x2], part)
+    def road(self, scene: Predictions, canvas: Canvas) -> Canvas:
+        """The road, half way to its colour. That is the same sum in RGB and in each YUV plane."""
+        if scene.road and isinstance(canvas, Frame):
+            for plane, value in zip(canvas.planes, canvas.yuv(ROAD_COLOUR), strict=True):
+                window, mask = self._mask(scene.road, plane.shape)
+                if (part := plane[window]).size:
+                    cv2.copyTo(cv2.convertScaleAbs(part, None, 0.5, value / 2), mask, part)
+        elif scene.road:
+            window, mask = self._mask(scene.road, canvas.shape[:2])
+            if (part := canvas[window]).size:
+                cv2.copyTo(cv2.transform(part, _TINT), mask, part)
         return canvas
+
+    def _mask(self, road: Road, shape: tuple[int, ...]) -> tuple[tuple[slice, slice], np.ndarray]:
+        """The window that holds all of the road, and the mask in it."""
+        if road is not self._road:
+            self._road, self._masks = road, {}
+        if shape not in self._masks:
+            mask = road.mask_at(shape[1], shape[0]).view(np.uint8)
+            x, y, width, height = cv2.boundingRect(mask)
+            window = np.s_[y : y + height, x : x + width]
+            self._masks[shape] = window, mask[window]
+        return self._masks[shape]
 
     def _verdict(self, weather: Weather) -> str:
         if weather.label is None:
@@ -126,18 +164,23 @@ class Painter:
         return heated(canvas, joined.at(*self.size))
 
     def overlay(self, scene: Predictions) -> Picture:
-        canvas = self.road(scene, self.base(scene))
+        return self.overlay_on(self.base(scene), scene)
+
+    def overlay_on(
+        self, canvas: Canvas, scene: Predictions, unnamed: Container[int | None] = ()
+    ) -> Canvas:
+        self.road(scene, canvas)
         if not scene.weather:
-            return self.signs(scene, canvas)
+            return self.signs(scene, canvas, unnamed=unnamed)
         verdict = tag(self._verdict(scene.weather), self.unit, DARK, LIGHT)
         put(canvas, verdict, 0, 0)
-        return self.signs(scene, canvas, (verdict.shape[1], verdict.shape[0]))
+        return self.signs(scene, canvas, (verdict.shape[1], verdict.shape[0]), unnamed)
 
-    def panel(self, scene: Predictions) -> Picture:
+    def panel(self, scene: Predictions, unnamed: Container[int | None] = ()) -> Picture:
         """Two by two views of this painter's size. Without heatmaps, the last is the plain picture."""
         base, maps = self.base(scene), scene.heatmaps.values()
         views = {
-            "signs": self.signs(scene, base.copy(), (5 * self.unit, 2 * self.unit)),
+            "signs": self.signs(scene, base.copy(), (5 * self.unit, 2 * self.unit), unnamed),
             "road": self.road(scene, base.copy()),
             "weather": self.weather(scene, base.copy()),
             "attention" if maps else "picture": self.heat(maps, base) if maps else base,

@@ -5,11 +5,15 @@ import errno
 import itertools
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from roadlens.errors import RoadLensError
 
@@ -74,12 +78,25 @@ class Outputs:
         return record
 
 
+@lru_cache(maxsize=8)
+def _sweep(folder: Path) -> None:
+    """Remove, once, what killed runs left. A run that is alive holds the lock in its folder."""
+    for scratch in {part.parent for part in folder.glob(".partial-*/part.*")}:
+        with suppress(OSError):  # a lock that is held raises a TimeoutError
+            FileLock(scratch / "lock").acquire(timeout=0).lock.release()
+            shutil.rmtree(scratch)
+
+
 @contextmanager
 def outputs(folder: Path, source: str) -> Iterator[Outputs]:
     stem = os.fsencode(Path(source).stem)[:180].decode(errors="ignore").lstrip(".") or "result"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
+        _sweep(folder.absolute())
+        with (
+            tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as scratch,
+            FileLock(Path(scratch, "lock"), thread_local=False),
+        ):
             yield Outputs(folder, Path(scratch), stem)
     except OSError as error:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or error
@@ -94,5 +111,5 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) 
         formula = isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@")
         return f"'{value}" if formula else value
 
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([map(cell, row) for row in (header, *rows)])
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        csv.writer(file).writerows(map(cell, row) for row in itertools.chain([header], rows))

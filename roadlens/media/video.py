@@ -1,34 +1,43 @@
-"""Any ordinary clip as a stream of upright RGB frames with their times."""
+"""Any ordinary clip as a stream of upright frames with their times."""
 
-from collections.abc import Generator, Iterator
+import math
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import av
-import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import Colorspace, ColorTrc, VideoReformatter
 
 from roadlens.errors import MediaError
+from roadlens.media.clock import Clock, Part, find_parts
+from roadlens.media.filters import MAX_SIDE, Filters
+from roadlens.media.frame import Frame
 from roadlens.media.photo import Picture, check_file
 from zoo.runtime.machine import usable_cores
 
 # Only containers that hold their own media: a playlist or concat script would open other files.
-CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,h264,hevc"
-MAX_SIDE = 8192
-HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
-UNSPECIFIED = 2
+CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,h264,hevc,mjpeg,mpjpeg"
+JOINABLE = ("mpegts", "mpeg")  # they have no index, so `cat` can join them
+Item = TypeVar("Item")
+Stream = TypeVar("Stream", av.VideoStream, av.AudioStream)
 
 
 def codec_threads() -> int:
     """FFmpeg alone would count the host's cores, and each of its threads holds frames."""
-    return min(max(1, usable_cores() // 2), 8)
+    return min(usable_cores(), max(2, usable_cores() // 2), 8)
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(8)
 
 
 def open_container(path: Path) -> InputContainer:
     options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
-    return av.open(f"file:{path.absolute()}", container_options=options, metadata_errors="ignore")
+    bare = "mjpeg" if _head(path).startswith(b"\xff\xd8") else None  # FFmpeg would go by the name
+    address = f"file:{path.absolute()}"
+    return av.open(address, "r", bare, container_options=options, metadata_errors="ignore")
 
 
 def has_video(path: Path) -> bool:
@@ -44,6 +53,69 @@ def _moving(container: InputContainer) -> list[av.VideoStream]:
     return [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
 
 
+def default_stream(streams: Sequence[Stream]) -> Stream:
+    """The one that a player would choose."""
+    return next((s for s in streams if s.disposition & s.disposition.default), streams[0])
+
+
+def video_stream(container: InputContainer, name: str) -> av.VideoStream:
+    """The default video track, ready to decode."""
+    if not _moving(container):
+        raise MediaError(name, "it has only sound" if container.streams.audio else "it is empty")
+    stream = default_stream(_moving(container))
+    if stream.codec_context is None:
+        raise MediaError(name, "its video codec is not one that RoadLens knows")
+    if max(stream.width, stream.height) > MAX_SIDE:
+        raise MediaError(name, f"its frames are over the limit of {MAX_SIDE} px a side")
+    stream.thread_type, stream.thread_count = "AUTO", codec_threads()
+    return stream
+
+
+class Decoder:
+    """All that can be read of one stream. A damaged packet costs only its own frames."""
+
+    def __init__(self, stream: av.VideoStream | av.AudioStream) -> None:
+        self.stream: Any = stream
+        self.failed = False
+        self.corrupt = 0  # packets that follow a break in a transport stream, or that end early
+
+    def packets(self) -> Iterator[av.Packet]:
+        try:
+            for packet in self.stream.container.demux(self.stream):
+                if packet.size:
+                    self.corrupt += packet.is_corrupt
+                    yield packet
+                elif packet.dts is None:  # the end; past it, PyAV trips over streams that came late
+                    return
+        except av.FFmpegError:
+            self.failed = True
+
+    def frames(self) -> Iterator[Any]:
+        for packet in self.packets():
+            yield from self._decode(packet)
+        yield from self._decode(None)
+
+    def _decode(self, packet: av.Packet | None) -> list[Any]:
+        try:
+            frames: list[Any] = self.stream.decode(packet)
+        except av.FFmpegError:
+            self.failed = True
+            return []
+        for frame in frames:
+            frame.time_base = self.stream.time_base
+        return frames
+
+
+def one_in_each(
+    seconds: float, frames: Iterable[tuple[float, Item]]
+) -> Iterator[tuple[float, Item]]:
+    """The first frame of each interval of this length. With 0, every frame."""
+    last = -1
+    for time, frame in frames:
+        if not seconds or last < (last := math.floor((time + 1e-3) / seconds)):
+            yield time, frame
+
+
 class Clip:
     """An open video. `duration` is the header's, or None, until all frames have been read."""
 
@@ -53,47 +125,48 @@ class Clip:
         try:
             self._container = open_container(path)
         except av.FFmpegError:
-            with path.open("rb") as file:
-                started = file.read(8)[4:] == b"ftyp"
             cause = "it is not a photo or a video in a format that RoadLens knows"
-            raise MediaError(
-                path.name, "it is cut off before its index" if started else cause
-            ) from None
+            if _head(path)[4:] == b"ftyp":
+                cause = "it is cut off before its index"
+            raise MediaError(path.name, cause) from None
         try:
             self._read_header()
-        except MediaError:
+        except BaseException:
             self._container.close()
             raise
         self.start = 0.0  # the first frame's time in the file
         self.cut_off = False
-        self._reformatter = VideoReformatter()
-        self._tone_map: av.filter.Graph | None = None
 
     def _read_header(self) -> None:
-        streams = self._container.streams
-        moving = _moving(self._container)
-        if not moving:
-            raise MediaError(
-                self.path.name, "it has only sound" if streams.audio else "it is empty"
-            )
-        self._stream = stream = moving[0]
-        if stream.codec_context is None:
-            raise MediaError(self.path.name, "its video codec is not one that RoadLens knows")
-        if max(stream.width, stream.height) > MAX_SIDE:
-            raise MediaError(
-                self.path.name, f"its frames are over the limit of {MAX_SIDE} px a side"
-            )
-        stream.thread_type, stream.thread_count = "AUTO", codec_threads()
-        self.queued = 1 if stream.width * stream.height > 3e6 else 2  # frames between two stages
+        self._stream = stream = video_stream(self._container, self.path.name)
+        self.format: str = self._container.format.name
+        self.metadata: dict[str, str] = stream.metadata | self._container.metadata
+        self.other_tracks = len(_moving(self._container)) - 1
         self.rate = stream.average_rate or stream.guessed_rate or 25
-        self.duration: float | None = None
-        if stream.duration and stream.time_base:
-            self.duration = float(stream.duration * stream.time_base)
-        elif stamp := stream.metadata.get("DURATION"):  # Matroska's, as hours:minutes:seconds
-            self.duration = float(np.polyval([float(part) for part in stamp.split(":")], 60))
-        elif self._container.duration:
-            self.duration = self._container.duration / av.time_base
+        self.parts = (self.format in JOINABLE and self._scan()) or [self._whole()]
+        length = sum(part.end - part.start for part in self.parts)
+        self.duration = length if length < math.inf else None
         self._check_length(self.duration or 0)
+
+    def _scan(self) -> list[Part]:
+        """Such a file's header says nothing reliable, so its packets are read, but not decoded."""
+        tick, step = float(self._stream.time_base or 0), float(1 / self.rate)
+        with open_container(self.path) as container:
+            return find_parts(
+                (p.dts * tick, p.pts * tick, (p.duration or 0) * tick or step)
+                for p in Decoder(video_stream(container, self.path.name)).packets()
+                if p.dts is not None and p.pts is not None
+            )
+
+    def _whole(self) -> Part:
+        stream, tick = self._stream, float(self._stream.time_base or 0)
+        start = (stream.start_time or 0) * tick
+        if stream.duration:
+            return Part(start, start + stream.duration * tick)
+        stated = (self._container.duration or math.inf) / av.time_base
+        if stamp := stream.metadata.get("DURATION"):  # Matroska's, as hours:minutes:seconds
+            stated = float(np.polyval([float(part) for part in stamp.split(":")], 60))
+        return Part(start, stated if stated > start else start + stated)  # an end, or a length
 
     def _check_length(self, seconds: float) -> None:
         if self.max_seconds and seconds > self.max_seconds + 0.5:
@@ -107,82 +180,38 @@ class Clip:
     def __exit__(self, *_: object) -> None:
         self._container.close()
 
-    def _decoded(self) -> Iterator[av.VideoFrame]:
-        """Every frame that can be decoded. A damaged packet costs only its own frames."""
-        try:
-            for packet in self._container.demux(self._stream):
-                self.cut_off |= packet.is_corrupt
-                try:
-                    yield from self._stream.decode(packet)
-                except av.FFmpegError:
-                    self.cut_off = True
-        except av.FFmpegError:
-            self.cut_off = True
+    def frames(self, every: float = 0) -> Generator[tuple[float, Picture], None, None]:
+        """(seconds from the first frame, RGB picture), all of one size: each, or one in `every` seconds."""
+        for time, frame in self.decoded(every):
+            yield time, np.asarray(frame)
 
-    def frames(self) -> Generator[tuple[float, Picture], None, None]:
-        """(seconds from the first frame, picture), all of one size."""
-        time, step, size, matrix = None, float(1 / self.rate), None, None
-        for frame in self._decoded():
-            if time is None or size is None:
-                self.start, time = frame.time or 0.0, 0.0
-                stretch = self._stream.sample_aspect_ratio or 1
-                size = min(max(1, round(frame.width * stretch)), MAX_SIDE), frame.height
-                matrix = _display_matrix(frame)
-            elif frame.pts is None or frame.time - self.start <= time:  # files joined end to end
-                time += step
-            else:
-                time = frame.time - self.start
-            if frame.duration and frame.time_base:
-                step = float(frame.duration * frame.time_base)
+    def decoded(self, every: float = 0) -> Generator[tuple[float, Frame], None, None]:
+        """The same, still in YUV."""
+        yield from one_in_each(every, self._timed())
+
+    def _timed(self) -> Iterator[tuple[float, Frame]]:
+        decoder, clock = Decoder(self._stream), Clock(self.parts)
+        time, step = None, float(1 / self.rate)
+        for frame in Filters(self._stream.sample_aspect_ratio).apply(decoder.frames()):
+            video, before = frame.video, step
+            if video.duration and video.time_base:
+                step = float(video.duration * video.time_base)
+            placed = clock.place(video.time, step)
+            if time is None:
+                self.start, time = placed, 0.0
+            else:  # some AVI files number their frames out of order
+                time = placed - self.start if placed - self.start > time else time + before
             self._check_length(time)
-            yield time, _upright(self._rgb(frame, size), matrix)
+            yield time, frame
         if time is None:
             raise MediaError(self.path.name, "no frame of it can be decoded")
-        self.cut_off |= self._ends_early(time + step)
+        joins = len(self.parts) - 1  # each is a break too
+        self.cut_off |= decoder.failed or decoder.corrupt > joins or self._ends_early(time + step)
         self.duration = time + step
 
     def _ends_early(self, seconds: float) -> bool:
-        name, size = self._container.format.name, self.path.stat().st_size
-        if name == "mpegts":  # no length in the header, but whole packets
+        if self.format == "mpegts":  # no length in the header, but whole packets
+            size = self.path.stat().st_size
             return bool(size % 188 and size % 192)
-        promised = self._stream.frames / self.rate if name == "avi" else self.duration or 0
+        promised = self._stream.frames / self.rate if self.format == "avi" else self.duration or 0
         return bool(promised - seconds > max(0.25, 3 / self.rate))
-
-    def _rgb(self, frame: av.VideoFrame, size: tuple[int, int]) -> Picture:
-        if frame.color_trc in HDR:
-            frame = self._tone_mapped(frame)
-        guessed = frame.colorspace == UNSPECIFIED and frame.height >= 720  # as players assume
-        matrix = Colorspace.ITU709 if guessed else None
-        rgb = self._reformatter.reformat(frame, *size, "rgb24", matrix, threads=1)
-        return np.require(rgb.to_ndarray(), np.uint8, ["C", "W"])
-
-    def _tone_mapped(self, frame: av.VideoFrame) -> av.VideoFrame:
-        """Through a filter, because `reformat` would clip the highlights and leave the sky white."""
-        if self._tone_map is None:
-            self._tone_map = graph = av.filter.Graph()
-            graph.link_nodes(
-                graph.add_buffer(self._stream),
-                graph.add("scale", "out_transfer=bt709:out_primaries=bt709:intent=perceptual"),
-                graph.add("format", "rgb24"),
-                graph.add("buffersink"),
-            ).configure()
-        self._tone_map.vpush(frame)
-        return self._tone_map.vpull()
-
-
-def _display_matrix(frame: av.VideoFrame) -> np.ndarray | None:
-    data = frame.side_data.get("DISPLAYMATRIX")
-    return None if data is None else np.frombuffer(bytes(data), np.int32).reshape(3, 3)[:2, :2]
-
-
-def _upright(picture: Picture, matrix: np.ndarray | None) -> Picture:
-    """The matrix sends a pixel (x, y) to (ax + cy, bx + dy): a quarter turn, a mirror, or both."""
-    if matrix is None:
-        return picture
-    (a, b), (c, d) = matrix.tolist()
-    turned: Any = picture
-    if abs(b) > abs(a):
-        turned, a, d = cv2.transpose(picture), c, b
-    if a < 0 or d < 0:
-        turned = cv2.flip(turned, -1 if a < 0 and d < 0 else int(a < 0))
-    return turned

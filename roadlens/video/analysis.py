@@ -1,77 +1,169 @@
-"""A clip's frames through the pipeline: what is refreshed when, and what is carried over."""
+"""A clip's frames through the models: which are searched, and what is carried over to the rest."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+import copy
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice, starmap
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from roadlens.inference import Models
 from roadlens.media.background import ahead, in_pairs
+from roadlens.media.frame import Pixels
 from roadlens.media.photo import Picture
-from roadlens.results import Heatmap, Road, Scene, Weather
-from roadlens.video.refresh import RefreshPolicy
-from roadlens.video.tracking import Tracker
-
-if TYPE_CHECKING:
-    from roadlens.media.video import Clip
+from roadlens.media.video import Clip
+from roadlens.predictions import Predictions, Road, Sign, Weather
+from roadlens.results import Scene
+from roadlens.video.between import FAINT, Stretch
+from roadlens.video.refresh import Needs, RefreshPolicy
+from roadlens.video.tracking import CONFIRMED_FRAMES, Tracker
 
 WEATHER_SMOOTHING = 0.35  # the share of each new reading
-SIGN_HEAT_SECONDS = 0.5
-Found = Iterator[tuple[Scene, float, bool]]  # fresh scenes, with their times and which are cuts
+HINDSIGHT_SECONDS = 2.0  # how long a frame waits to be drawn, so that its signs are known better
+HINDSIGHT_BYTES = 200e6
+QUEUED = 4  # frames between two threads
+Timed = tuple[float, Pixels]
+
+
+@dataclass
+class Group:
+    """The frames since the last that was searched whole. Its own last frame is searched too."""
+
+    frames: list[Timed]
+    needs: Needs
+    found: Predictions | None = None  # in that last frame
 
 
 class ClipAnalysis:
-    """The state of one clip. It holds no frames, so memory does not grow with the clip."""
+    """The state of one clip. It keeps only the latest frames, so memory does not grow with it.
 
-    def __init__(self, lens: Models, heatmaps: bool = False) -> None:
-        self.lens, self.heatmaps = lens, heatmaps
-        self.refresh = RefreshPolicy(always=lens.runtime.device.type != "cpu")
+    With `every_frame`, signs are searched everywhere in every frame. That is always so on a GPU,
+    and for a detector whose answer depends on the whole picture.
+    """
+
+    def __init__(self, lens: Models, heatmaps: bool = False, every_frame: bool = False) -> None:
+        on_cpu = lens.runtime.device.type == "cpu"
+        local = not lens.detector or getattr(lens.detector, "local", True)
+        self.lens, self.every_frame = lens, every_frame or not (on_cpu and local)
+        self.refresh = RefreshPolicy(always=not on_cpu)
         self.tracker = Tracker()
         self.timeline: list[tuple[float, Weather]] = []
         self.frames = 0
+        self._models = lens
+        if not self.every_frame:
+            self._models = copy.copy(lens)
+            self._models.min_score = min(lens.min_score, FAINT)
+        self._searched: tuple[Timed, list[Sign]] | None = None
         self._road: Road | None = None
         self._road_sum = 0.0
         self._weather_sum: Weather | None = None
-        self._weather_heat: dict[str, Heatmap] = {}
-        self._sign_heat: dict[int | None, tuple[float, np.ndarray]] = {}
+        self._heatmaps = None
+        if heatmaps:
+            from roadlens.video.heat import ClipHeatmaps  # Grad-CAM takes a second to import
 
-    def scenes(self, clip: "Clip", source: str) -> Generator[Scene, None, None]:
-        paired = self.lens.runtime.overlaps and clip.queued > 1  # at 4K, memory comes first
-        with closing(ahead(clip.frames(), clip.queued)) as frames:
-            for scene in self.follow(frames, paired):
-                yield replace(scene, source=source)
+            self._heatmaps = ClipHeatmaps(lens)
 
-    def follow(
-        self, frames: Iterator[tuple[float, Picture]], paired: bool = False
-    ) -> Iterator[Scene]:
-        """A scene for each (time, picture). If `paired`, the models work on two frames at once."""
-        jobs = self._jobs(frames)
-        for found in in_pairs(jobs) if paired else (job() for job in jobs):
-            yield from starmap(self._carry_over, found)
+    def follow(self, frames: Iterable[Timed]) -> Iterator[Scene]:
+        """A scene for each (time, picture), without waiting for later frames: for a live source."""
+        return map(self._scene, self._predict(frames, live=True))
 
-    def _jobs(self, frames: Iterator[tuple[float, Picture]]) -> Iterator[Callable[[], Found]]:
-        for first in frames:
-            batch = [first, *islice(frames, self.lens.frames_at_once(first[1]) - 1)]
-            times, pictures = zip(*batch, strict=True)
-            needs = list(map(self.refresh.decide, pictures, times))
-            yield partial(self._analyze, times, pictures, needs)
+    def scenes(self, clip: Clip, source: str, fps: float = 0) -> Generator[Scene, None, None]:
+        """A scene for each frame of a clip or, with `fps`, for at most that many a second."""
+        with closing(ahead(clip.decoded(1 / fps if fps else 0), QUEUED)) as frames:
+            for found in self._predict(frames):
+                yield replace(self._scene(found), source=source)
 
-    def _analyze(
-        self,
-        times: Sequence[float],
-        pictures: Sequence[Picture],
-        needs: list[tuple[bool, bool, bool]],
-    ) -> Found:
-        cuts, road, weather = zip(*needs, strict=True)
-        return zip(self.lens.analyze_frames(pictures, road, weather), times, cuts, strict=True)
+    def run(self, clip: Clip) -> Generator[float, None, None]:
+        """Only the tracks and the weather's timeline. It yields the seconds reached."""
+        with closing(ahead(clip.decoded(), QUEUED)) as frames:
+            yield from (found.time or 0 for found in self._predict(frames, roads=False))
 
-    def _carry_over(self, fresh: Scene, time: float, cut: bool) -> Scene:
+    def reviewed(self, clip: Clip) -> Generator[tuple[Predictions, set[int | None]], None, None]:
+        """Each frame with the signs of the clip's list, and the tracks whose names may yet change.
+
+        Frames are held back a little, so that they are drawn with what later frames have shown.
+        """
+        held: deque[Predictions] = deque()
+        with closing(ahead(clip.decoded(), QUEUED)) as frames:
+            for found in self._predict(frames):
+                held.append(found)
+                late = (found.time or 0) - (held[0].time or 0) > HINDSIGHT_SECONDS
+                full = len(held) * found.picture.nbytes > HINDSIGHT_BYTES
+                if len(held) > CONFIRMED_FRAMES and (late or full):
+                    oldest = self._review(held.popleft())
+                    yield oldest, self.tracker.undecided(oldest.signs)
+        while held:
+            yield self._review(held.popleft()), set()
+
+    def _review(self, found: Predictions) -> Predictions:
+        found = replace(found, signs=self.tracker.review(found.signs))
+        return self._scene(found) if self._heatmaps else found
+
+    def _scene(self, found: Predictions) -> Scene:
+        picture = np.asarray(found.picture)
+        scene = Scene(picture, found.signs, found.road, found.weather, time=found.time)
+        return self._heatmaps.explain(scene) if self._heatmaps else scene
+
+    def _predict(
+        self, frames: Iterable[Timed], live: bool = False, roads: bool = True
+    ) -> Iterator[Predictions]:
+        """Without `roads`, the road is segmented only where the weather model needs it."""
+        jobs = self._jobs(self._groups(frames, live or self.every_frame), roads)
+        paired = self.lens.runtime.overlaps and not live
+        for groups in in_pairs(jobs) if paired else (job() for job in jobs):
+            for group in groups:
+                yield from self._fill(group)
+
+    def _groups(self, frames: Iterable[Timed], every_frame: bool) -> Iterator[Group]:
+        waiting: list[Timed] = []
+        for time, picture in frames:
+            waiting.append((time, picture))
+            if (needs := self.refresh.decide(picture, time, every_frame)).search:
+                yield Group(waiting, needs)
+                waiting = []
+        if waiting:
+            yield Group(waiting, Needs(search=True))
+
+    def _jobs(self, groups: Iterator[Group], roads: bool) -> Iterator[Callable[[], list[Group]]]:
+        for first in groups:
+            more = self.lens.frames_at_once(first.frames[-1][1]) - 1
+            yield partial(self._search, [first, *islice(groups, more)], roads)
+
+    def _search(self, groups: list[Group], roads: bool) -> list[Group]:
+        pictures = [group.frames[-1][1] for group in groups]
+        scenes = self._models.analyze_frames(
+            [np.asarray(picture) for picture in pictures],
+            [roads and group.needs.road for group in groups],
+            [group.needs.weather for group in groups],
+        )
+        for group, picture, scene in zip(groups, pictures, scenes, strict=True):
+            group.found = Predictions(picture, scene.signs, scene.road, scene.weather)
+        return groups
+
+    def _signs_in(self, picture: Picture) -> list[Sign]:
+        return self._models.analyze_frames([picture], [False])[0].signs
+
+    def _fill(self, group: Group) -> Iterator[Predictions]:
+        """Each frame of the group. One that was not searched takes the nearer road mask."""
+        assert group.found
+        (*between, (time, _)), found, cut = group.frames, group.found, group.needs.cut
+        if between and self._searched:
+            start, before = self._searched
+            stretch = Stretch([start, *group.frames], self._signs_in, self.lens.min_score)
+            for index, signs in enumerate(stretch.fill(before, found.signs)):
+                (then, picture), near = between[index], 2 * index >= len(between) and not cut
+                fresh = Predictions(picture, signs, found.road if near else None, None)
+                yield self._carry_over(fresh, then, False)
+        self._searched = group.frames[-1], found.signs
+        yield self._carry_over(found, time, cut)
+
+    def _carry_over(self, fresh: Predictions, time: float, cut: bool) -> Predictions:
         self.frames += 1
-        if self._road and fresh.road:
+        if self._road and fresh.road and fresh.road is not self._road:
             self.refresh.compare(self._road, fresh.road)
         self._road = fresh.road or self._road
         if fresh.weather:
@@ -81,29 +173,9 @@ class ClipAnalysis:
         if weather:
             self._weather_sum = (self._weather_sum or weather).blend(weather, 1 / self.frames)
         self._road_sum += self._road.fraction if self._road else 0
-        signs = self.tracker.update(fresh, time, cut)
-        scene = Scene(fresh.picture, signs, self._road, weather, time=time)
-        return self._explained(scene, time, fresh.weather is not None) if self.heatmaps else scene
-
-    def _explained(self, scene: Scene, time: float, new_weather: bool) -> Scene:
-        """Weather heatmaps follow the weather's readings. A sign's map rides along with its box."""
-        from roadlens.explain.heatmaps import sign_heatmap, sign_window, weather_heatmaps
-
-        detector = self.lens.detector
-        if new_weather:
-            self._weather_heat = weather_heatmaps(self.lens.weather, scene)
-        if not detector:
-            return replace(scene, heatmaps=self._weather_heat)
-        known = {k: v for k, v in self._sign_heat.items() if time - v[0] < SIGN_HEAT_SECONDS}
-        if stale := [sign for sign in scene.signs if sign.track not in known]:
-            patches = sign_heatmap(detector, replace(scene, signs=stale))["signs"].patches
-            known |= {
-                s.track: (time, values) for s, (_, values) in zip(stale, patches, strict=True)
-            }
-        self._sign_heat = known
-        patches = [(sign_window(detector, s.box), known[s.track][1]) for s in scene.signs]
-        signs = Heatmap(patches, scene.width, scene.height)
-        return replace(scene, heatmaps=self._weather_heat | {"signs": signs})
+        counted = [sign for sign in fresh.signs if sign.score >= self.lens.min_score]
+        signs = self.tracker.update(replace(fresh, signs=counted), time, cut)
+        return Predictions(fresh.picture, signs, self._road, weather, time=time)
 
     def summary(self) -> dict[str, Any]:
         """The clip's part of its record."""
