@@ -1,13 +1,15 @@
 """Running the three models: upright RGB frames in, scenes out."""
 
+import os
 from collections.abc import Sequence
 from functools import partial
+from numbers import Real
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from roadlens.errors import RoadLensError
+from roadlens.errors import ModelError, RoadLensError
 from roadlens.media.frame import Pixels
 from roadlens.media.photo import Picture
 from roadlens.results import Road, Scene, Sign, Weather
@@ -30,8 +32,11 @@ class Models:
         min_score: float = MIN_SCORE,
         backend: str | None = None,
     ) -> None:
-        if not 0 <= min_score <= 1:
-            raise RoadLensError(f"The minimum score is from 0 to 1, not {min_score}.")
+        if not isinstance(min_score, Real) or not 0 <= min_score <= 1:
+            raise RoadLensError(f"The minimum score is from 0 to 1, not {min_score!r}.")
+        for name in (detector, segmenter, weather):
+            if not isinstance(name, str | os.PathLike | None):
+                raise ModelError(f"A model is an id, a folder, a Hub name or None, not {name!r}.")
         self.min_score = min_score
         self.runtime = runtime = loader.shared_runtime(device, backend)
         self.detector: Detector | None = detector and loader.load(detector, "detector", runtime)  # type: ignore[assignment]
@@ -91,8 +96,8 @@ class Models:
             roads = {i: Road(margin[0], width, height) for i, margin in found}
         if self.weather and (asked := [i for i in chosen if weather[i]]):
             own = _some(margins, [chosen.index(i) for i in asked])
-            chances, outdoors, *night = self.weather.classify(_some(frames, asked), own)
-            nights = night[0].tolist() if night and night[0] is not None else [None] * len(asked)
+            chances, outdoors, night = self.weather.classify(_some(frames, asked), own)
+            nights = [None] * len(asked) if night is None else night.tolist()
             classes = self.weather.config.classes
             for i, row, *rest in zip(
                 asked, chances.tolist(), outdoors.tolist(), nights, strict=True

@@ -1,5 +1,6 @@
 import csv
 import errno
+import io
 import json
 import shutil
 import signal
@@ -14,7 +15,8 @@ import pytest
 from helpers import quadrants, run, write_clip
 from PIL import Image
 
-from roadlens.media.outputs import write_csv
+from roadlens.cli import console
+from roadlens.media.outputs import outputs, write_csv
 from zoo.store.sources import SHIPPED
 
 
@@ -145,3 +147,40 @@ def test_frames_are_sampled_thinned_and_sorted(tmp_path):
         path.relative_to(tmp_path / "set").as_posix() for path in tmp_path.rglob("*.jpg")
     )
     assert saved == ["snowy/cam_00h00m06.000s.jpg", "sunny/cam_00h00m00.000s.jpg"]
+
+
+def test_even_an_unforeseen_error_costs_only_its_own_input(photo, tmp_path, monkeypatch):
+    monkeypatch.setattr(av, "open", lambda *_, **__: [][0])
+    (tmp_path / "a.ts").write_text("x")
+    (tmp_path / "notes.txt").touch()
+    shutil.copy(photo, tmp_path / "b.jpg")
+    (bad, good), result = analyze(tmp_path, "--out", tmp_path / "out")
+    assert "IndexError" in bad["error"] and good["signs"] and result.exit_code == 1
+    assert "neither photos nor videos: 1." in result.stderr
+
+
+def test_a_chinese_name_on_a_cp1252_output(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    console.say("é路.jpg")
+    assert sys.stdout.buffer.getvalue().strip() == b"\xe9\\u8def.jpg"
+
+
+def test_a_killed_runs_files_are_removed_and_a_running_ones_kept(tmp_path):
+    code = (
+        "import sys, pathlib; from roadlens.media.outputs import outputs\n"
+        "with outputs(pathlib.Path(sys.argv[1]), 'a') as files:\n"
+        "    files.file('video').touch(); print(flush=True); input()"
+    )
+    command, pipes = [sys.executable, "-c", code, tmp_path], {"stdin": -1, "stdout": -1}
+    with subprocess.Popen(command, **pipes) as killed:
+        killed.stdout.readline()
+        with subprocess.Popen(command, **pipes) as running:
+            running.stdout.readline()
+            assert len(list(tmp_path.glob(".partial-*"))) == 2
+            killed.kill()
+            killed.wait()
+            with outputs(tmp_path, "b"):
+                pass
+            assert len(list(tmp_path.glob(".partial-*"))) == 1
+            running.communicate(b"\n")
+    assert running.returncode == 0 and not list(tmp_path.iterdir())

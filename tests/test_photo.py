@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 import zlib
 
 import numpy as np
@@ -112,3 +114,25 @@ def test_half_a_jpeg_is_refused(tmp_path, photo):
     (tmp_path / "half.jpg").write_bytes(photo.read_bytes()[:30_000])
     with pytest.raises(MediaError, match="cut off"):
         read_photo(tmp_path / "half.jpg")
+
+
+@pytest.mark.parametrize("tags", [{254: 1}, {50706: b"\1\4\0\0"}])
+def test_a_raw_file_is_refused_and_not_read_as_its_thumbnail(tmp_path, tags):
+    Image.fromarray(UPRIGHT).save(tmp_path / "a.dng", "TIFF", tiffinfo=tags)
+    with pytest.raises(MediaError, match="raw file"):
+        read_photo(tmp_path / "a.dng")
+
+
+def test_importing_leaves_pillows_limit_alone():
+    limit = "Image.MAX_IMAGE_PIXELS"
+    code = f"from PIL import Image; a = {limit}; import roadlens.media.photo; assert a == {limit}"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tiff", "webp"])
+def test_a_photo_over_pillows_limit_is_read_and_the_limit_stays(tmp_path, monkeypatch, suffix):
+    picture = quadrants(64, 640)
+    Image.fromarray(picture).save(tmp_path / f"a.{suffix}")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10_000)
+    assert distance(read_photo(tmp_path / f"a.{suffix}"), picture) < 8
+    assert Image.MAX_IMAGE_PIXELS == 10_000

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from roadlens import Scene, Sign
 from roadlens.video.tracking import Tracker
@@ -10,10 +11,10 @@ def sign(code, x, y=300, size=20, score=0.8):
     return Sign(code, score, (x, y, x + size, y + size))
 
 
-def follow(frames, cuts=()):
+def follow(frames, cuts=(), rate=25):
     tracker = Tracker()
     for number, signs in enumerate(frames):
-        tracker.update(Scene(PICTURE, signs, None, None), number / 25, number in cuts)
+        tracker.update(Scene(PICTURE, signs, None, None), number / rate, number in cuts)
     return tracker.tracks()
 
 
@@ -53,3 +54,33 @@ def test_a_hidden_sign_returns_but_not_across_a_cut():
     frames = [[sign("ps", 500)]] * 5 + [[]] * 60 + [[sign("ps", 500)]] * 5
     assert len(follow(frames)) == 1
     assert len(follow(frames, cuts=[30])) == 2
+
+
+@pytest.mark.parametrize("second", ["ps", "pl60"])
+def test_a_sign_that_changes_in_its_place_is_two_signs(second):
+    tracks = follow([[sign(code, 500, score=0.98)] for code in ["pl80"] * 12 + [second] * 8])
+    assert [(track.code, track.frames) for track in tracks] == [("pl80", 12), (second, 8)]
+
+
+def test_a_brief_misreading_is_not_a_second_sign():
+    codes = ["pl80"] * 10 + ["pl60"] * 2 + ["pl80"] * 10
+    assert [t.code for t in follow([[sign(code, 500, score=0.98)] for code in codes])] == ["pl80"]
+
+
+def test_a_far_sign_is_read_again_as_it_comes_nearer():
+    codes = ["pl60"] * 6 + ["pl80"] * 14
+    frames = [[sign(code, 500, size=20 + n, score=0.95)] for n, code in enumerate(codes)]
+    assert [track.code for track in follow(frames)] == ["pl80"]
+
+
+@pytest.mark.parametrize("rate", [0.5, 1 / 60])
+@pytest.mark.parametrize("score", [0.7, 0.98])
+def test_a_motionless_sign_in_a_time_lapse_is_one_sign(rate, score):
+    frames = [[sign("pn", 500, score=score)] * (n != 1) for n in range(10)]
+    assert [track.frames for track in follow(frames, cuts=[4], rate=rate)] == [9]
+
+
+def test_six_hundred_signs_keep_their_numbers():
+    grid = [(40 * column, 35 * row) for column in range(30) for row in range(20)]
+    tracks = follow([[sign("pn", x + n, y) for x, y in grid] for n in range(3)])
+    assert [track.latest.box[:2] for track in tracks] == [(x + 2, y) for x, y in grid]

@@ -7,7 +7,8 @@ from helpers import distance, quadrants, write_clip
 from PIL import Image
 
 from roadlens import Lens, MediaError
-from roadlens.jobs.analyze import ClipJob, is_photo
+from roadlens.jobs.analyze import ClipJob
+from roadlens.media.inputs import is_photo
 from roadlens.media.video import Clip
 
 UPRIGHT = quadrants()

@@ -1,14 +1,14 @@
 """`roadlens analyze`."""
 
 import json
-from collections.abc import Generator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from roadlens.cli import console
-from roadlens.errors import RoadLensError
+from roadlens.errors import MediaError, RoadLensError
 from zoo.store.sources import DEFAULTS
 
 if TYPE_CHECKING:
@@ -46,6 +46,9 @@ def analyze(
     as_json: Annotated[bool, typer.Option("--json", help="Print one record per input.")] = False,
     heatmaps: Annotated[bool, typer.Option("--heatmaps", help="Add Grad-CAM++.")] = False,
     panel: Annotated[bool, typer.Option("--panel", help="Videos as four views, not one.")] = False,
+    every_frame: Annotated[
+        bool, typer.Option("--every-frame", help="Search all of every frame for signs: slower.")
+    ] = False,
     min_score: Annotated[float, typer.Option(help="The lowest score of a sign.")] = 0.5,
     detector: console.Detector = DEFAULTS["detector"],
     segmenter: console.Segmenter = DEFAULTS["segmenter"],
@@ -54,7 +57,7 @@ def analyze(
 ) -> None:
     """Find signs, road and weather in photos and videos, and save pictures and JSON."""
     from roadlens.jobs.analyze import ClipJob, save_scene
-    from roadlens.media.background import ahead
+    from roadlens.media.background import in_pairs
     from roadlens.media.inputs import find_media, is_photo
     from roadlens.pipeline import Lens
 
@@ -62,24 +65,24 @@ def analyze(
     lens = Lens(models[0], models[1], models[2], device, min_score)
     inputs = find_media(paths)
 
-    def started() -> Generator[tuple[Path, "Scene | ClipJob | RoadLensError"], None, None]:
-        """Runs ahead, so that one photo is saved while the next is analysed."""
-        for path in inputs.files:
-            try:
-                if is_photo(path):
-                    yield path, lens.analyze(path, heatmaps)
-                else:
-                    yield path, ClipJob(lens, path, out, heatmaps, panel)
-            except RoadLensError as error:
-                yield path, error
+    def start(path: Path) -> "tuple[Path, Scene | ClipJob | Exception]":
+        """Runs ahead, so that photos are analysed while an earlier one is saved."""
+        try:
+            if is_photo(path):
+                return path, lens.analyze(path, heatmaps)
+            return path, ClipJob(lens, path, out, heatmaps, panel, every_frame=every_frame)
+        except Exception as error:
+            return path, error
 
     failed = False
-    for path, work in ahead(started(), depth=1):
+    for path, work in in_pairs(partial(start, path) for path in inputs.files):
         try:
-            if isinstance(work, RoadLensError):
+            if isinstance(work, Exception):
                 raise work
             record = _with_progress(work) if isinstance(work, ClipJob) else save_scene(work, out)
-        except RoadLensError as error:
+        except Exception as error:  # whatever one input does to a library, the others go on
+            if not isinstance(error, RoadLensError):
+                error = MediaError(path.name, f"it caused an unexpected {error!r}")
             failed, record = True, {"source": str(path), "error": str(error)}
             console.complain(str(error))
         if "warning" in record:

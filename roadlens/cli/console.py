@@ -1,7 +1,7 @@
 """Printing, and the options that several commands share."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
@@ -21,9 +21,16 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def _print(text: str, stream: TextIO) -> None:
+    """What the stream's encoding lacks, as Windows's cp1252 lacks Chinese, is shown as an escape."""
+    encoding = stream.encoding or "utf-8"
+    safe = printable(text).encode(encoding, "backslashreplace").decode(encoding)
+    print(safe, file=stream, flush=True)
+
+
 def say(text: str) -> None:
-    print(printable(text), flush=True)
+    _print(text, sys.stdout)
 
 
 def complain(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    _print(text, sys.stderr)

@@ -1,9 +1,12 @@
 """Which files are photos and clips, and finding them under folders."""
 
 import os
+import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from PIL import Image
 
 from roadlens.errors import MediaError
 from roadlens.media.outputs import is_result
@@ -22,7 +25,7 @@ class Inputs:
 
 
 def is_photo(path: Path) -> bool:
-    """By its content, whatever its name. An animated GIF is a clip.
+    """By its content, whatever its name. An animated GIF or bare Motion JPEG is a clip.
 
     For what `find_media` listed and cannot be read, a `MediaError` names the cause.
     """
@@ -32,7 +35,20 @@ def is_photo(path: Path) -> bool:
     if image is None:
         return False
     with image:
+        if image.format == "JPEG":
+            return not _is_motion_jpeg(path, image)
         return not (image.format == "GIF" and getattr(image, "is_animated", False))
+
+
+def _is_motion_jpeg(path: Path, first: Image.Image) -> bool:
+    """Whether more JPEGs of the first one's size follow it.
+
+    A phone's photo, which always has metadata, can hide a few too: a depth map, or the original.
+    """
+    frame_header = struct.pack(">BHHB", 8, first.height, first.width, len(first.getbands()))
+    with path.open("rb") as file:
+        count = file.read(32 * 2**20).count(frame_header)
+    return count > (4 if first.info.keys() & {"exif", "xmp", "mp"} else 1)
 
 
 def find_media(paths: Iterable[Path], skip: Iterable[Path] = ()) -> Inputs:

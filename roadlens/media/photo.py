@@ -2,7 +2,10 @@
 
 import io
 import os
+import threading
+from collections.abc import Callable
 from pathlib import Path
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 import pillow_heif
@@ -12,7 +15,8 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from roadlens.errors import MediaError
 
 Picture = NDArray[np.uint8]  # H x W x 3, RGB
-PhotoSource = str | os.PathLike[str] | Image.Image | np.ndarray
+PhotoSource = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | np.ndarray
+Result = TypeVar("Result")
 
 MAX_PIXELS = 250_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
@@ -21,11 +25,26 @@ SUFFIXES = frozenset(
 )
 STRIP = 128  # rows
 ORIENTATION = 0x0112  # the EXIF tag
+SUBFILE_TYPE, DNG_VERSION = 254, 50706  # TIFF tags
 TOO_LARGE = f"it is over the limit of {MAX_PIXELS // 10**6} megapixels"
 
 pillow_heif.register_heif_opener()
-if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below a phone's 200 megapixels
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+_pillow_limit = threading.Lock()
+
+
+def _at_our_limit(action: Callable[[], Result]) -> Result:
+    """Pillow's own limit is below a phone's 200 megapixels. It belongs to the host program, so it
+    is raised only for a photo that Pillow has refused, and only for this one call.
+    """
+    try:
+        return action()
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        with _pillow_limit:
+            own, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+            try:
+                return action()
+            finally:
+                Image.MAX_IMAGE_PIXELS = own
 
 
 def check_file(path: Path) -> None:
@@ -43,48 +62,75 @@ def check_file(path: Path) -> None:
 def open_photo(path: Path) -> Image.Image | None:
     """The photo with only its header read, or None if the file is not a photo."""
     check_file(path)
+    return _open(path, path.name)
+
+
+def _open(file: Path | BinaryIO, name: str) -> Image.Image | None:
     try:
-        return Image.open(path, formats=FORMATS)
+        return _at_our_limit(lambda: Image.open(file, formats=FORMATS))
     except UnidentifiedImageError:
         return None
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise MediaError(path.name, TOO_LARGE) from None
+        raise MediaError(name, TOO_LARGE) from None
     except (OSError, ValueError, RuntimeError):
-        raise MediaError(path.name, "the photo is cut off or damaged") from None
+        raise MediaError(name, "the photo is cut off or damaged") from None
 
 
-def _must_open(path: Path) -> Image.Image:
-    image = open_photo(path)
+def _must_open(file: Path | BinaryIO, name: str) -> Image.Image:
+    image = open_photo(file) if isinstance(file, Path) else _open(file, name)
     if image is None:
-        raise MediaError(path.name, "it is not a photo in a format that RoadLens knows")
+        raise MediaError(name, "it is not a photo in a format that RoadLens knows")
     return image
 
 
 def upright_size(path: Path) -> tuple[int, int]:
     """Width and height as `read_photo` will give them, from the header."""
-    with _must_open(path) as image:
+    with _must_open(path, path.name) as image:
         turned = image.format != "TIFF" and image.getexif().get(ORIENTATION, 1) in (5, 6, 7, 8)
         return (image.height, image.width) if turned else image.size
 
 
-def read_photo(source: PhotoSource) -> Picture:
-    """Pixels as a viewer shows them: turned upright, in sRGB, transparent parts on white."""
+def read_photo(source: PhotoSource, bgr: bool = False) -> Picture:
+    """Pixels as a viewer shows them: turned upright, in sRGB, transparent parts on white.
+
+    `bgr` says that an array's colours are in OpenCV's order.
+    """
     if isinstance(source, np.ndarray):
-        return _from_array(source)
+        picture = _from_array(source)
+        return np.ascontiguousarray(picture[:, :, ::-1]) if bgr else picture
     if isinstance(source, Image.Image):
         return _decode(source, "the picture", own=False)
-    path = Path(source)
-    with _must_open(path) as image:
-        return _decode(image, path.name, own=True)
+    file, name = _as_file(source)
+    with _must_open(file, name) as image:
+        return _decode(image, name, own=True)
+
+
+def _as_file(source: object) -> tuple[Path | BinaryIO, str]:
+    """What Pillow can open, and what to call it in a message."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(os.fsdecode(source))
+        return path, path.name
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(bytes(source)), "the bytes"
+    if not callable(read := getattr(source, "read", None)):
+        kinds = "a path, bytes, a binary file, a PIL image or a NumPy array"
+        raise MediaError(f"a value of type {type(source).__name__}", f"a photo is {kinds}")
+    try:
+        return io.BytesIO(read()), "the file"
+    except (OSError, TypeError, ValueError):
+        raise MediaError("the file", 'it is not open for reading bytes ("rb")') from None
 
 
 def _decode(image: Image.Image, name: str, own: bool) -> Picture:
+    tags = getattr(image, "tag_v2", {})
+    if DNG_VERSION in tags or tags.get(SUBFILE_TYPE, 0) & 1:  # Pillow would give its thumbnail
+        raise MediaError(name, "it is a camera's raw file, so export it as JPEG or TIFF first")
     if image.width * image.height > MAX_PIXELS:
         raise MediaError(name, TOO_LARGE)
     if 0 in image.size:
         raise MediaError(name, "it has no pixels")
     try:
-        image.load()
+        _at_our_limit(image.load)
         image = ImageOps.exif_transpose(image, in_place=own) or image  # type: ignore[call-overload]
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError):
         raise MediaError(name, "the photo is cut off or damaged") from None

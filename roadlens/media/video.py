@@ -76,7 +76,8 @@ class Decoder:
 
     def __init__(self, stream: av.VideoStream | av.AudioStream) -> None:
         self.stream: Any = stream
-        self.failed = False
+        self.error: av.FFmpegError | None = None  # what ended the reading early
+        self.failed = False  # some packet could not be decoded
         self.corrupt = 0  # packets that follow a break in a transport stream, or that end early
 
     def packets(self) -> Iterator[av.Packet]:
@@ -87,11 +88,13 @@ class Decoder:
                     yield packet
                 elif packet.dts is None:  # the end; past it, PyAV trips over streams that came late
                     return
-        except av.FFmpegError:
-            self.failed = True
+        except av.FFmpegError as error:
+            self.error, self.failed = error, True
 
     def frames(self) -> Iterator[Any]:
         for packet in self.packets():
+            if packet.pos is None and self.stream.type == "audio":
+                packet.pts = packet.dts = None  # guessed, and wrongly once the sample rate changes
             yield from self._decode(packet)
         yield from self._decode(None)
 

@@ -54,8 +54,9 @@ class Track:
     voted_since: float = 0.0
     votes: Counter[str] = field(default_factory=Counter)
     best: dict[str, tuple[Sign, float, Picture]] = field(default_factory=dict)  # by code
-    sure: dict[str, tuple[float, int]] = field(default_factory=dict)  # by code: since, how often
-    settled: dict[str, int] = field(default_factory=dict)  # by code: the size at which it settled
+    sure: Counter[str] = field(default_factory=Counter)  # the sure readings of each code
+    first_sure: dict[str, tuple[float, int]] = field(default_factory=dict)  # their time and size
+    settled: set[str] = field(default_factory=set)
     unmistakable: bool = False
 
     @property
@@ -70,8 +71,10 @@ class Track:
     @property
     def fixed(self) -> bool:
         """Whether a sure reading of another class is another sign, not a better look at this one."""
-        size = self.latest.size
-        return self.code in self.settled and not 1.15 * self.settled[self.code] < size < LEGIBLE
+        if self.code not in self.settled:
+            return False
+        nearer = self.latest.size > 1.2 * self.first_sure[self.code][1]
+        return self.latest.size >= LEGIBLE or not nearer
 
     def see(self, sign: Sign, picture: Pixels, time: float) -> None:
         if time > self.last:
@@ -85,10 +88,10 @@ class Track:
             self.code, self.voted_since = leader, time
         self.unmistakable |= sign.score >= 0.9 and sign.code not in UNKNOWN
         if _sure(sign):
-            since, count = self.sure.get(sign.code, (time, 0))
-            self.sure[sign.code] = since, count + 1
-            if count + 1 >= CONFIRMED_FRAMES and time - since >= SETTLING_SECONDS:
-                self.settled.setdefault(sign.code, sign.size)
+            self.sure[sign.code] += 1
+            since, _ = self.first_sure.setdefault(sign.code, (time, sign.size))
+            if self.sure[sign.code] >= CONFIRMED_FRAMES and time - since >= SETTLING_SECONDS:
+                self.settled.add(sign.code)
 
     def name_holds(self, time: float) -> bool:
         """Whether the voted class is unlikely to change any more."""
