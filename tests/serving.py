@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -44,14 +45,18 @@ class RunningPage:
     folder: Path
 
     def stored(self):
-        return [path for path in self.folder.glob("roadlens-*/**/*") if path.is_file()]
+        return [path for path in self.folder.glob("roadlens-*/*/**/*") if path.is_file()]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 @contextlib.contextmanager
-def running_page(**variables):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+def running_page(ending=signal.SIGTERM, **variables):
+    port = free_port()
     with tempfile.TemporaryDirectory() as name, open(Path(name, "log"), "w") as log:
         folder, url = Path(name), f"http://127.0.0.1:{port}/"
         environment = fenced(folder, TMPDIR=name, ROADLENS_PORT=str(port), **variables)
@@ -67,7 +72,9 @@ def running_page(**variables):
                 time.sleep(0.2)
             yield RunningPage(url, process, folder)
         finally:
-            process.terminate()
+            process.send_signal(ending)
             process.wait(60)
         assert not list(folder.glob("roadlens-*")), "visitors' files outlived the server"
         assert not (folder / "escapes").exists(), (folder / "escapes").read_text()
+        printed = (folder / "log").read_text()
+        assert "roadlens/web" not in printed, printed  # no traceback of ours

@@ -69,4 +69,4 @@ def test_an_install_does_the_main_job_elsewhere_with_no_network(photo, drive, tm
     )
     assert done.returncode == 0, done.stderr
     assert [len(json.loads(line)["signs"]) for line in done.stdout.splitlines()] == [2, 3]
-    assert (site / "roadlens/web/style.css").exists() and not (tmp_path / "escapes").exists()
+    assert (site / "roadlens/web/static/style.css").exists() and not (tmp_path / "escapes").exists()

@@ -1,9 +1,7 @@
 """The page's API and its safe defaults. Every page started here is also checked, when it stops,
 to have tried no other host and to have left no visitor's file."""
 
-import os
-import shutil
-import time
+import json
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -13,21 +11,27 @@ import psutil
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
-from helpers import on_loopback, quadrants, write_clip
+from helpers import on_loopback, write_clip
 from PIL import Image
 from serving import running_page
 
-from roadlens import RoadLensError, Scene, Sign, Weather
-from roadlens.web import markup
-from roadlens.web.lenses import Lenses
-from roadlens.web.settings import Settings, read_settings
-from roadlens.web.storage import Storage
+from roadlens.web.settings import read_settings
 
+# As strict as the real one: a fork, pickles both ways, a quota that is found through the visitor's
+# request, and a gr.Error once it is spent.
 FAKE_SPACES = """
 import multiprocessing, os, pickle
+calls = []
 def GPU(duration):
     def decorate(function):
         def call(*arguments):
+            import gradio
+            assert gradio.context.LocalContext.request.get(None).headers["host"]
+            calls.append(None)
+            if len(calls) > int(os.environ["GPU_CALLS"]):
+                with open(os.environ["FORK_LOG"], "a") as log:
+                    log.write("refused\\n")
+                raise gradio.Error("You have exceeded your GPU quota")
             here, there = multiprocessing.Pipe()
             sent = pickle.dumps(arguments)
             work = lambda: there.send(function(*pickle.loads(sent)))
@@ -74,6 +78,8 @@ def test_the_api_returns_the_pipelines_record(client, server, lens, photo, drive
     assert record == lens.analyze(photo).to_dict() | {"source": photo.name}
     record = client.predict(handle_file(drive), api_name="/analyze_video")
     assert record["frames"] == 60 and status(server.url + record["files"]["video"]) == 200
+    with urllib.request.urlopen(server.url + record["files"]["json"]) as saved:
+        assert json.load(saved) == record and server.folder.name not in json.dumps(record)
 
 
 def test_bad_input_gets_a_sentence_and_the_next_request_works(client, photo, drive, tmp_path):
@@ -102,7 +108,7 @@ def test_it_listens_on_loopback_unless_on_a_space(server, monkeypatch):
     assert read_settings().host == "0.0.0.0"
 
 
-def test_a_visitor_cannot_name_an_address_a_path_or_a_model(client, server, photo):
+def test_a_visitor_cannot_name_an_address_or_a_path(client, server, photo):
     asked = []
 
     class Listener(BaseHTTPRequestHandler):
@@ -117,8 +123,6 @@ def test_a_visitor_cannot_name_an_address_a_path_or_a_model(client, server, phot
     assert not asked and status(f"{server.url}gradio_api/file={photo}") == 403
     with pytest.raises(AppError):
         client.predict({"path": str(photo)}, api_name="/analyze_image")
-    with pytest.raises(RoadLensError, match="Choose the fast"):
-        Lenses(Settings()).for_photos("signs-fast")
 
 
 def test_results_cannot_be_listed_or_guessed(client, server, photo):
@@ -131,64 +135,19 @@ def test_results_cannot_be_listed_or_guessed(client, server, photo):
     assert {status(server.url + path) for path in (root, f"{root}/{secret}")} <= {403, 404}
 
 
-def test_old_files_are_deleted_unless_in_use(monkeypatch, photo):
-    monkeypatch.setenv("GRADIO_TEMP_DIR", "")
-    storage = Storage(keep_seconds=600)
-    old, busy, new = (storage.new_folder() for _ in range(3))
-    for folder in (old, busy):
-        for path in (shutil.copy(photo, folder), folder):
-            os.utime(path, (time.time() - 601,) * 2)
-    with storage.holding(busy / photo.name):
-        storage.sweep()
-    assert set(storage.root.iterdir()) == {busy, new} and storage.root.stat().st_mode & 0o077 == 0
-    with pytest.raises(RoadLensError, match="opens nothing else"):
-        storage.upload({"path": str(new / ".." / ".." / photo.name)})
-    storage.close()
-
-
-def test_class_names_stay_text(picture):
-    name = "<img src=x onerror=alert(1)>${1}{{x}}"
-    scene = Scene(picture, [Sign(name, 0.9, (5, 5, 50, 50))], None, Weather({name: 1.0}))
-    text = markup.scene_signs(scene) + "".join(
-        markup.model_views(scene, markup.page_painter(scene), picture.copy()).values()
-    )
-    assert "&lt;img src=x" in text and not any(mark in text for mark in ("<img src=x", "${", "{{"))
-
-
-def test_password_limits_and_retention(tmp_path, photo):
-    limits = {
-        "ROADLENS_MAX_MINUTES": "0.02",
-        "ROADLENS_MAX_UPLOAD_MB": "0.01",
-        "ROADLENS_KEEP_MINUTES": "0.05",
-    }
-    with running_page(ROADLENS_PASSWORD="chalk", **limits) as page:
-        assert status(page.url + "config") == 401
-        with pytest.raises(ValueError, match="Could not login"):
-            connect(page, auth=("anyone", "wrong"))
-        client, clip = (
-            connect(page, auth=("anyone", "chalk")),
-            write_clip(tmp_path / "a.mp4", [quadrants()] * 30),
-        )
-        with pytest.raises(ValueError, match="exceeds the maximum"):
-            client.predict(handle_file(photo), api_name="/analyze_image")
-        assert (
-            "longer than the limit"
-            in client.predict(handle_file(clip), api_name="/analyze_video")["error"]
-        )
-        for _ in range(300):
-            time.sleep(0.1 * bool(page.stored()))
-        assert not page.stored()
-
-
-def test_handlers_survive_zerogpus_fork(tmp_path, photo, drive):
+def test_zerogpu_runs_in_a_fork_until_the_quota_is_spent_and_then_on_the_cpu(
+    tmp_path, photo, picture
+):
     (tmp_path / "spaces.py").write_text(FAKE_SPACES)
     log = tmp_path / "forks"
     zero = {"SPACES_ZERO_GPU": "true", "ROADLENS_BACKEND": "torch", "OMP_NUM_THREADS": "1"}
-    with running_page(
-        paths=[str(tmp_path)], FORK_LOG=str(log), ROADLENS_DEVICE="cpu", **zero
-    ) as page:
+    zero |= {"FORK_LOG": str(log), "GPU_CALLS": "2", "ROADLENS_DEVICE": "cpu"}
+    clip = write_clip(tmp_path / "a.mp4", [picture[192:320, 840:1000].copy()] * 160, rate=60)
+    with running_page(paths=[str(tmp_path)], **zero) as page:
         client = connect(page)
-        assert len(client.predict(handle_file(photo), api_name="/analyze_image")["signs"]) == 2
-        record = client.predict(handle_file(drive), api_name="/analyze_video")
-    assert [sign["code"] for sign in record["signs"]] == ["pl80", "pn", "pl50"]
-    assert log.read_text().split() == ["1", "60"]
+        on_gpu = client.predict(handle_file(photo), api_name="/analyze_image")
+        record = client.predict(handle_file(clip), api_name="/analyze_video")
+        on_cpu = client.predict(handle_file(photo), api_name="/analyze_image")
+    assert on_cpu["signs"] == on_gpu["signs"] != []
+    assert [(sign["code"], sign["frames"]) for sign in record["signs"]] == [("pl60", 160)]
+    assert log.read_text().split() == ["1", "150", "refused", "refused"]

@@ -11,6 +11,9 @@ def serve(
     port: Annotated[int | None, typer.Option(help="By default 7860, or the next free one.")] = None,
     host: Annotated[str | None, typer.Option(help="0.0.0.0 lets other machines in.")] = None,
     password: Annotated[str | None, typer.Option(help="Or set ROADLENS_PASSWORD.")] = None,
+    root_path: Annotated[
+        str | None, typer.Option(help="Where a proxy shows the page, such as /roadlens.")
+    ] = None,
     browser: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
     detector: Annotated[str | None, typer.Option(help="In place of signs-fast.")] = None,
     segmenter: Annotated[str | None, typer.Option(help="In place of road-fast.")] = None,
@@ -21,7 +24,8 @@ def serve(
     from roadlens.web import serve
 
     models = {"detector": detector, "segmenter": segmenter, "weather": weather}
-    serve(browser, port=port, host=host, password=password, device=device, **models)
+    address = {"port": port, "host": host, "root_path": root_path}
+    serve(browser, password=password, device=device, **address, **models)
 
 
 def examples() -> None:
@@ -36,7 +40,9 @@ def deploy(
     space: Annotated[str, typer.Argument(help="OWNER/NAME of the Space.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the files.")] = False,
     hardware: Annotated[str | None, typer.Option(help="Such as zero-a10g, for ZeroGPU.")] = None,
-    private: Annotated[bool, typer.Option("--private", help="Create a private Space.")] = False,
+    private: Annotated[
+        bool, typer.Option("--private", help="Keep it private; a public one is refused.")
+    ] = False,
 ) -> None:
     """Create a Hugging Face Space from this checkout, with the weights and real examples."""
     from roadlens.web.deploy import deploy, space_files

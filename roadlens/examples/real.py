@@ -7,6 +7,7 @@ import tomllib
 import urllib.request
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from roadlens.errors import RoadLensError
@@ -29,9 +30,14 @@ class Source:
 
     def present(self) -> Path | None:
         paths = (folder / self.file for folder in (BUNDLED, examples_cache()))
-        return next(
-            (path for path in paths if path.is_file() and self.matches(path.read_bytes())), None
-        )
+        there = (path for path in paths if path.is_file())
+        return next((p for p in there if _is_whole(self, p, p.stat().st_mtime_ns)), None)
+
+
+@lru_cache(maxsize=64)
+def _is_whole(source: Source, path: Path, modified: int) -> bool:
+    """The page asks at each request, and a file is read again only once it has changed."""
+    return source.matches(path.read_bytes())
 
 
 _listing = tomllib.loads((Path(__file__).parent / "sources.toml").read_text(encoding="utf-8"))

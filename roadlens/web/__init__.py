@@ -4,6 +4,8 @@ import gc
 import os
 from typing import Any
 
+from zoo.runtime.machine import keep_threads_within_quota
+
 ZERO_GPU = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
 if ZERO_GPU:
     import spaces  # noqa: F401  # it must patch PyTorch before anything else uses it
@@ -11,6 +13,7 @@ if ZERO_GPU:
 
 def serve(browser: bool = False, **settings: Any) -> None:
     """Run the page until interrupted. Settings that are None come from the environment."""
+    keep_threads_within_quota()
     gc.disable()  # imports make objects that live for good, and searching them is a fifth of a start
     try:
         from roadlens.web.server import Server

@@ -1,20 +1,28 @@
-"""Closing what Gradio leaves open: it would fetch addresses that visitors name."""
+"""Closing what Gradio leaves open: it would fetch addresses, fill the disk and show raw errors."""
 
+import json
 import re
-from collections.abc import Awaitable, Callable, MutableMapping
+from pathlib import Path
 from typing import Any, NoReturn
 
 import gradio as gr
 from gradio import processing_utils
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope
+from starlette.datastructures import Headers
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-Message = MutableMapping[str, Any]
+from roadlens.errors import RoadLensError
+from roadlens.web.services.storage import Storage
+from roadlens.words import LANGUAGES, word
+
 CLOSED = re.compile(
     r"/file[=/]\s*https?:|/proxy=|/run-history|/process_recording|/deep_link|/vibe-|/profiling/",
     re.IGNORECASE,
 )
+RESULT = re.compile(r"/files/([0-9a-f]{32}/[^/]+)$")
 OWN_HOST_ONLY = b"default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'"
+MESSAGE_BYTES = 4 * 2**20  # for all but uploads. The largest is a frame of the camera.
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:
@@ -28,21 +36,65 @@ def forbid_downloads() -> None:
         setattr(processing_utils, name, _refuse)
 
 
+def _refusal(key: str, status: int) -> Response:
+    return PlainTextResponse("\n".join(word(key, language) for language in LANGUAGES), status)
+
+
 class Guard:
-    """Refuses the routes that the page does not use, and keeps the browser to this host."""
+    """Stands in front of Gradio's routes."""
 
-    def __init__(self, app: ASGIApp, policy: bool) -> None:
-        self.app, self.policy = app, policy
+    def __init__(self, app: ASGIApp, storage: Storage, policy: bool) -> None:
+        self.app, self.storage, self.policy = app, storage, policy
 
-    async def __call__(
-        self, scope: Scope, receive: Receive, send: Callable[[Message], Awaitable[None]]
-    ) -> None:
-        async def with_policy(message: Message) -> None:
-            if message["type"] == "http.response.start":
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        headers, path = Headers(scope=scope), scope["path"]
+        size, app = int(headers.get("content-length", 0)), self.app
+        if CLOSED.search(path):
+            app = _refusal("not-served", 403)
+        elif "transfer-encoding" in headers and not size:
+            app = _refusal("not-served", 411)  # there is no making room for an unknown size
+        elif path.rstrip("/").endswith("/gradio_api/upload") and scope["method"] == "POST":
+            return await self._upload(size, scope, receive, send)
+        elif size > MESSAGE_BYTES:
+            app = _refusal("not-served", 413)
+        elif result := RESULT.search(path):
+            file = Path(self.storage.root, result[1])
+            scope = scope | {"path": f"/gradio_api/file={file.as_posix()}"}  # type: ignore[operator]
+            app = app if file.is_file() else _refusal("result-gone", 404)
+
+        opened_in_browser, redirected = headers.get("accept", "").startswith("text/html"), False
+
+        async def amended(message: Message) -> None:
+            """Keeps the browser to this host, and leads whoever is not signed in to the form."""
+            nonlocal redirected
+            if message.get("status") == 401 and opened_in_browser:
+                redirected, up = True, "../" * (path.count("/") - 1)
+                await RedirectResponse(up or "./")(scope, receive, send)
+            if message["type"] == "http.response.start" and self.policy:
                 added = (b"content-security-policy", OWN_HOST_ONLY)
                 message["headers"] = [*message.get("headers", ()), added]
+            if not redirected:
+                await send(message)
+
+        await app(scope, receive, amended)
+
+    async def _upload(self, size: int, scope: Scope, receive: Receive, send: Send) -> None:
+        stored = False
+
+        async def counted(message: Message) -> None:
+            """Gradio answers with the list of the files that it has stored."""
+            nonlocal stored
+            stored |= message.get("status") == 200
+            for name in json.loads(message["body"]) if stored and "body" in message else ():
+                self.storage.received(name)
             await send(message)
 
-        closed = scope["type"] == "http" and CLOSED.search(scope["path"])
-        app = PlainTextResponse("RoadLens does not serve this.", 403) if closed else self.app
-        await app(scope, receive, with_policy if self.policy else send)
+        try:
+            # Signing in comes first, since making room deletes other visitors' files.
+            signed_in = await scope["app"].is_authenticated(Request(scope))
+            with self.storage.receiving(size * signed_in):
+                await self.app(scope, receive, counted)
+        except RoadLensError:
+            await _refusal("server-full", 507)(scope, receive, send)

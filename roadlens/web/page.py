@@ -1,106 +1,137 @@
-"""What the tabs share: the host's objects, the two switches, and words that follow the language."""
+"""The page: its frame around the tabs, and the one function through which the browser asks."""
 
-import functools
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+import json
+import logging
+import re
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import gradio as gr
+from pydantic import ValidationError
 
-from roadlens.errors import RoadLensError
-from roadlens.web.lenses import Lenses
-from roadlens.web.settings import Settings
-from roadlens.web.storage import Storage
-from roadlens.words import LANGUAGES, word
+from roadlens.errors import MediaError, RoadLensError
+from roadlens.media.inputs import is_photo
+from roadlens.media.video import Clip
+from roadlens.web.services.host import EXAMPLE, Host, NothingChosenError
+from roadlens.web.services.photos import LOWEST_SCORE, Photo
+from roadlens.web.services.storage import ExpiredError
+from roadlens.web.tabs import inside, lab, live, photo, video, zoo
+from roadlens.web.views import markup
+from roadlens.web.views.markup import escape, say
+from roadlens.web.views.state import HIGHEST_SCORE, VIEWS, Answer, State, view
+from roadlens.words import word
 
-Block = TypeVar("Block")
-SCRIPT = (Path(__file__).parent / "pointer.js").read_text(encoding="utf-8")
-
-# Listeners share workers by kind, so that clips and heatmaps never keep a photo waiting.
-WORKERS = {"photo": 2, "heat": 1, "clip": 2, "live": 30, "light": 4, "study": 1}
-
-
-def lane(name: str, **more: Any) -> dict[str, Any]:
-    return {
-        "concurrency_id": name,
-        "concurrency_limit": WORKERS[name],
-        "api_visibility": "private",
-        "show_progress": "hidden",
-        **more,
-    }
-
-
-def plainly(handler: Callable[..., Any]) -> Callable[..., Any]:
-    """Show a RoadLensError as its one sentence. Gradio renders that as HTML, so it is escaped."""
-
-    @functools.wraps(handler)
-    def wrapped(*arguments: Any) -> Any:
-        try:
-            return handler(*arguments)
-        except RoadLensError as error:
-            text = str(error).replace("&", "&amp;").replace("<", "&lt;")
-            raise gr.Error(text, print_exception=False) from None
-
-    return wrapped
+STATIC = Path(__file__).parent / "static"
+SCRIPTS = ("state.js", "views.js", "files.js", "camera.js", "pointer.js")
+TABS = {"photo": photo, "video": video, "live": live, "inside": inside, "lab": lab, "zoo": zoo}
+BROWSER_ONLY = {
+    "tab": "photo",
+    "layer": photo.HEATMAPS[0],
+    "arriving": "",  # "photo" or "clip", during an upload
+    "running": False,  # whether a clip is
+    "notice": "",
+}
+NOTICES = (
+    "too-large server-full upload-failed made-again no-camera camera-denied camera-needs-https"
+)
+FOLDERS = re.compile(r"(?<![\w.:/])(?:[A-Z]:)?[/\\](?:[^\s/\\]+[/\\])+")
 
 
-def known_language(language: Any) -> str:
-    return language if language in LANGUAGES else "en"
+def without_folders(error: Exception) -> str:
+    """An error's sentence as a visitor may see it."""
+    return FOLDERS.sub("", str(error))
 
 
-def clicked(event: gr.EventData, count: int) -> int:
-    """The `data-index` of what was clicked in an `html` block."""
-    index = getattr(event, "index", None)
-    if not isinstance(index, int) or not 0 <= index < count:
-        raise RoadLensError("That is no longer on the page: reload it.")
-    return index
+@view("photo")
+def open_file(host: Host, state: State) -> Answer:
+    """Whether an upload is a photo or a clip. One that is neither is deleted, and the cause named."""
+    path = host.storage.upload(state.subject, state.visitor)
+    try:
+        if is_photo(path):
+            host.photos.picture(Photo(path))
+            return Answer(data="photo")
+        with Clip(path, 60 * host.settings.max_minutes):
+            return Answer(data="clip")
+    except MediaError:
+        host.storage.forget(path, state.visitor)
+        raise
 
 
-def html(value: str = "", name: str | None = None) -> gr.HTML:
-    return gr.HTML(value, js_on_load=SCRIPT, elem_id=name, apply_default_css=False)
+@view("light")
+def forget_file(host: Host, state: State) -> str:
+    host.storage.forget(host.storage.upload(state.subject, state.visitor), state.visitor)
+    return ""
 
 
-@dataclass
-class Page:
-    settings: Settings
-    storage: Storage
-    lenses: Lenses
-    language: gr.Radio = field(init=False)
-    models: gr.Radio = field(init=False)
-    shot: gr.State = field(init=False)
-    _worded: list[tuple[Any, Mapping[str, Any]]] = field(default_factory=list)
-
-    def worded(self, kind: Callable[..., Block], words: Mapping[str, Any], **options: Any) -> Block:
-        """A block whose `words` (property -> key, or for choices value -> key) follow the language."""
-        block = kind(**_in_language(words, "en"), **options)
-        self._worded.append((block, words))
-        return block
-
-    def choice(self, choices: Mapping[str, str], **options: Any) -> gr.Radio:
-        """A row of buttons, the first one chosen."""
-        options = {
-            "value": next(iter(choices)),
-            "container": False,
-            "elem_classes": "switch",
-        } | options
-        return self.worded(gr.Radio, {"choices": choices}, **options)
-
-    def state(self) -> gr.State:
-        return gr.State(time_to_live=60 * self.settings.keep_minutes)
-
-    def follow_language(self) -> None:
-        def reword(language: str) -> list[Any]:
-            return [gr.update(**_in_language(words, language)) for _, words in self._worded]
-
-        self.language.change(reword, self.language, [b for b, _ in self._worded], **lane("light"))
-        self.language.change(None, self.language, js="(v) => { document.body.dataset.lang = v }")
+def _problem(sentence: str, **more: Any) -> Answer:
+    html = f'<p class="problem" role="alert">{markup.sentence(sentence)}</p>'
+    return Answer(html, problem=True, **more)
 
 
-def _in_language(words: Mapping[str, Any], language: str) -> dict[str, Any]:
-    return {
-        name: word(key, language)
-        if isinstance(key, str)
-        else [(word(k, language), v) for v, k in key.items()]
-        for name, key in words.items()
-    }
+async def answer(host: Host, message: Any) -> Answer:
+    """To `{"name": a view, "state": the fields that it follows}`. Any failure is a sentence."""
+    try:
+        asked, state = VIEWS[message["name"]], State.model_validate(message["state"])
+    except (KeyError, TypeError, ValidationError):
+        return _problem(word("reload"))
+    try:
+        result = await host.workers.run(asked.lane, asked.handler, host, state)
+        return result if isinstance(result, Answer) else Answer(result)
+    except NothingChosenError:
+        return Answer(markup.hint("start-here"))
+    except RoadLensError as error:
+        return _problem(without_folders(error), expired=isinstance(error, ExpiredError))
+    except Exception:
+        logging.getLogger(__name__).exception("The view %s failed", asked.name)
+        return _problem(word("server-error"))
+
+
+def first_state(host: Host) -> State:
+    """The page opens on an example's result."""
+    example = next((EXAMPLE + shown.path.name for shown in photo.readable_examples(host)), "")
+    first, second = zoo.first_pair(host)
+    return State(photo=example, first_model=first, second_model=second)
+
+
+def _notices(host: Host) -> str:
+    limit = f"{host.settings.max_upload_mb:g}"
+    texts = "".join(
+        f'<p class="problem" data-when="notice={key}">{say(key, limit=limit)}</p>'
+        for key in NOTICES.split()
+    )
+    close = markup.button("notice", "", markup.icon("close", "close"))
+    return (
+        f'<div id="notice" role="alert" data-unless="notice=" hidden>{texts}'
+        f'<div id="from-server" data-when="notice=from-server"></div>{close}</div>'
+        f'<p id="arriving" data-unless="arriving=" hidden>{say("uploading")}<progress></progress></p>'
+        f'<template id="offline"><p class="problem">{say("offline")}</p></template>'
+    )
+
+
+def _frame(host: Host) -> str:
+    state = first_state(host).model_dump() | BROWSER_ONLY
+    own = "models-host" if host.shelf.hosts_own else "models-fast"
+    tabs = "".join(markup.button("tab", name, say(f"tab-{name}"), 'role="tab"') for name in TABS)
+    panels = "".join(
+        f'<section id="tab-{name}" role="tabpanel" data-when="tab={name}" hidden>{tab.panel(host)}</section>'
+        for name, tab in TABS.items()
+    )
+    return (
+        f'<div id="roadlens" lang="en" data-state="{escape(json.dumps(state))}" '
+        f'data-most-bytes="{host.settings.upload_bytes}">'
+        f'<header><h1>Road<em>Lens</em></h1><p class="tagline">{say("tagline")}</p>'
+        f"{markup.switch('models', {'fast': own, 'papers': 'models-papers'})}"
+        f"{markup.switch('language', {'en': 'English', 'zh': '中文'})}</header>"
+        f'<nav><div role="tablist">{tabs}</div>'
+        f"{markup.slider('threshold', LOWEST_SCORE, HIGHEST_SCORE)}</nav>"
+        f'{_notices(host)}{panels}<input type="file" id="chooser" hidden></div>'
+    )
+
+
+def build(host: Host) -> None:
+    async def ask(message: Any) -> dict[str, Any]:
+        return asdict(await answer(host, message))
+
+    script = "".join((STATIC / name).read_text(encoding="utf-8") for name in SCRIPTS) + "set({});"
+    gr.HTML(_frame(host), js_on_load=script, server_functions=[ask], apply_default_css=False)

@@ -16,14 +16,31 @@ class Settings(BaseModel):
     )
     port: int | None = Field(None, ge=1, le=65535)
     password: str | None = None
+    root_path: str = Field("", pattern=r"^(/[^/\s]+)*/?$")
     device: str = "auto"
     detector: str = DEFAULTS["detector"]
     segmenter: str = DEFAULTS["segmenter"]
     weather: str = DEFAULTS["weather"]
     examples: DirectoryPath | None = None
+    pull: str = ""
     max_upload_mb: PositiveFloat = 1024
     max_minutes: PositiveFloat = 15
     keep_minutes: PositiveFloat = 60
+    max_visitor_mb: PositiveFloat | None = None
+    max_storage_mb: PositiveFloat | None = None
+
+    @property
+    def upload_bytes(self) -> int:
+        return round(self.max_upload_mb * 2**20)
+
+    @property
+    def visitor_bytes(self) -> float:
+        """By default there is room for the largest upload and its results."""
+        return (self.max_visitor_mb or max(4096, 4 * self.max_upload_mb)) * 2**20
+
+    @property
+    def total_bytes(self) -> float:
+        return self.max_storage_mb * 2**20 if self.max_storage_mb else 4 * self.visitor_bytes
 
 
 def read_settings(**given: Any) -> Settings:

@@ -1,1 +1,1 @@
-"""One module per tab, each with a `build(page, tab)`."""
+"""One module a tab: its controls, and its views of the visitor's state."""

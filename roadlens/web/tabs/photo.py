@@ -1,198 +1,156 @@
-"""The Photo tab: boxes, mask and weather at once, then heatmaps and downloads."""
+"""The Photo tab: boxes, mask and weather at once, then heatmaps; examples; downloads."""
 
+import base64
 import contextlib
+import json
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
-import gradio as gr
 import numpy as np
 from PIL import Image, ImageOps
 
-from roadlens.drawing.views import Painter
 from roadlens.errors import MediaError, RoadLensError
-from roadlens.examples import Example
 from roadlens.examples.offer import offered_photos
-from roadlens.examples.real import download_examples, real_examples
-from roadlens.jobs.analyze import is_photo, save_scene
-from roadlens.media.photo import Picture, read_photo
-from roadlens.pipeline import MIN_SCORE
-from roadlens.results import Scene
-from roadlens.web import markup
-from roadlens.web.page import Page, clicked, html, known_language, lane, plainly
-from roadlens.web.shots import Shot
+from roadlens.examples.real import SOURCES, download_examples, real_examples
+from roadlens.jobs.analyze import save_scene
+from roadlens.media.photo import read_photo
+from roadlens.web.services.host import EXAMPLE, Host, example_photo
+from roadlens.web.services.photos import Photo
+from roadlens.web.views import answers, markup
+from roadlens.web.views.markup import say
+from roadlens.web.views.state import Answer, State, view
+from roadlens.words import word
 
 DOWNLOADS = ("panel", "road_mask", "json")
-SAVE = "(url) => Object.assign(document.createElement('a'), {href: url, download: ''}).click()"
 HEATMAPS = ("weather-global", "weather-road", "signs")
-
-
-def read_upload(path: Path) -> Picture:
-    if not is_photo(path) and path.suffix.lower() != ".gif":
-        from roadlens.media.video import Clip
-
-        with Clip(path):  # which names the cause if it is no video either
-            raise MediaError(path.name, "it is a video, and this takes photos")
-    return read_photo(path)
-
-
-def _blank() -> str:
-    names = ("signs", "road", "weather", "attention")
-    views = "".join(markup.view(f"empty-{name}", markup.say(name), "") for name in names)
-    return markup.results(views, markup.hint("start-here"))
+FIGURES = {"detector": "signs", "segmenter": "road", "weather": "weather"}
 
 
 @lru_cache(maxsize=64)
-def _thumbnail(path: Path) -> str:
-    small = ImageOps.fit(Image.fromarray(read_photo(path)), (150, 100))
-    return markup.image(np.asarray(small), path.stem)
+def _thumbnail(photo: Photo) -> str:
+    small = ImageOps.fit(Image.fromarray(read_photo(photo.path)), (150, 100))
+    return markup.image(np.asarray(small))
 
 
-def _gallery(examples: list[Example]) -> str:
-    buttons, credits = [], set()
-    for index, example in enumerate(examples):
-        with contextlib.suppress(MediaError):  # one bad file in the host's folder
-            mark = f"<small>{markup.say('drawn')}</small>" if example.credit == "drawn" else ""
-            title = markup.escape(example.credit or example.path.name)
-            buttons.append(
-                f'<button data-index="{index}" title="{title}">{_thumbnail(example.path)}{mark}</button>'
-            )
-            credits.add(markup.escape(example.credit))
-    credit = "; ".join(sorted(credits - {"", "drawn"}))
-    gallery = f'<div class="gallery">{"".join(buttons)}</div>'
-    return f'<h4>{markup.say("examples")}</h4>{gallery}<p class="credit">{credit}</p>'
+def readable_examples(host: Host) -> list[Photo]:
+    photos = []
+    for example in offered_photos(host.settings.examples):
+        with contextlib.suppress(MediaError, OSError):  # one bad file in the host's folder
+            _thumbnail(photo := example_photo(example))
+            photos.append(photo)
+    return photos
 
 
-def _attention(scene: Scene, painter: Painter, base: Picture) -> str:
-    """All heatmaps are sent, and radio buttons choose between them in the browser."""
-    names = [name for name in HEATMAPS if name in scene.heatmaps]
-    if not names:
-        return markup.view("attention-pending", markup.say("attention"), markup.hint("heat-coming"))
-    layers = "".join(
-        f'<label class="layer"><input type="radio" name="heat" {"checked" * (name == names[0])}>'
-        f"{markup.say(f'heat-{name}')}</label>"
-        + markup.image(painter.heat([scene.heatmaps[name]], base), name)
-        for name in names
-    )
-    return markup.view("attention", markup.say("attention") + markup.scale(), layers)
-
-
-def _draw(shot: Shot, threshold: float, language: str) -> str:
-    scene = shot.scene(threshold)
-    painter = markup.page_painter(scene, language)
-    base = painter.base(scene)
-    views = "".join(markup.model_views(scene, painter, base).values())
-    links = "".join(
-        f'<button data-index="{index}" data-kind="{kind}">{markup.say(f"file-{kind}")}</button>'
-        for index, kind in enumerate(DOWNLOADS)
-    )
-    side = f'<p class="downloads">{markup.say("download")}{links}</p>{markup.scene_signs(scene)}'
-    return markup.results(views + _attention(scene, painter, base), side)
-
-
-def build(page: Page, tab: gr.Tab) -> None:
-    def examples() -> list[Example]:
-        return offered_photos(page.settings.examples)
-
-    with gr.Row():
-        with gr.Column(scale=0, min_width=260, elem_classes="controls"):
-            upload = page.worded(
-                gr.Image,
-                {"placeholder": "drop-photo"},
-                type="filepath",
-                image_mode=None,
-                sources=["upload", "webcam", "clipboard"],
-                webcam_options=gr.WebcamOptions(mirror=False),
-                show_label=False,
-                buttons=[],
-                height=190,
-                elem_id="photo-upload",
-            )
-            gallery = html(_gallery(examples()), "examples")
-            fetch = page.worded(gr.Button, {"value": "get-real"}, size="sm")
-            threshold = page.worded(
-                gr.Slider,
-                {"label": "threshold"},
-                minimum=0.1,
-                maximum=0.95,
-                value=MIN_SCORE,
-                step=0.05,
-                buttons=[],
-                elem_id="threshold",
-            )
-        with gr.Column():
-            output = html(_blank(), "photo-results")
-
-    def analyze(file: Any, models: Any, least: float, language: Any) -> tuple[Shot | None, str]:
-        if file is None:
-            return None, _blank()
-        try:
-            path = page.storage.upload(file)
-            scene = replace(
-                page.lenses.for_photos(models).analyze(read_upload(path)), source=path.name
-            )
-            shot = Shot.keep(scene, page.storage.new_folder(), models)
-            return shot, _draw(shot, float(least), known_language(language))
-        except RoadLensError as error:
-            return None, markup.problem(error)
-
-    @plainly
-    def explain(shot: Shot | None, least: float, language: str) -> Any:
-        if shot is None:
-            return gr.skip()
-        shot.results.heatmaps.update(
-            page.lenses.for_photos(shot.models).explain(shot.scene()).heatmaps
+@view("light")
+def examples(host: Host, state: State) -> str:
+    buttons, photos = "", readable_examples(host)
+    for photo in photos:
+        mark = f"<small>{say('drawn')}</small>" * (photo.credit == "drawn")
+        name = f'<span class="unseen">{markup.escape(photo.path.name)}</span>'
+        buttons += markup.button(
+            "photo", EXAMPLE + photo.path.name, _thumbnail(photo) + mark + name
         )
-        return _draw(shot, least, language)
+    credits = "; ".join(sorted({photo.credit for photo in photos} - {"", "drawn"}))
+    missing = not host.settings.examples and len(real_examples()) < len(SOURCES)
+    fetch = f'<button class="plain" id="get-real">{say("get-real")}</button>' * missing
+    gallery = f'<div class="gallery">{buttons}</div>'
+    return (
+        f'<h4>{say("examples")}</h4>{gallery}<p class="credit">{markup.escape(credits)}</p>{fetch}'
+    )
 
-    @plainly
-    def save(shot: Shot | None, least: float, language: str, event: gr.EventData) -> str:
-        """Files are made when asked for, at the threshold of that moment."""
-        kind = DOWNLOADS[clicked(event, len(DOWNLOADS) if shot else 0)]
-        assert shot
-        return page.storage.url(
-            save_scene(shot.scene(least), page.storage.new_folder(), language)["files"][kind]
-        )
 
-    @plainly
-    def redraw(shot: Shot | None, least: float, language: str) -> Any:
-        return _draw(shot, least, language) if shot else gr.skip()
-
-    @plainly
-    def choose(event: gr.EventData) -> str:
-        offered = examples()
-        return page.storage.adopt(offered[clicked(event, len(offered))].path)
-
-    def show_examples() -> tuple[str, Any]:
-        wanted = not page.settings.examples and not real_examples()
-        return _gallery(examples()), gr.update(visible=wanted)
-
-    @plainly
-    def fetch_examples() -> tuple[str, Any]:
+@view("zoo")
+def get_examples(host: Host, state: State) -> str:
+    if not host.settings.examples:
         download_examples()
-        return show_examples()
+    return ""
 
-    drawing = [threshold, page.language]
-    gr.on(
-        [upload.change, page.models.input],
-        analyze,
-        [upload, page.models, *drawing],
-        [page.shot, output],
-        preprocess=False,  # Gradio would open the file itself, and not say what is wrong with it
-        trigger_mode="always_last",
-        **lane("photo"),
-    ).success(explain, [page.shot, *drawing], output, trigger_mode="always_last", **lane("heat"))
-    link = gr.Textbox(visible=False)
-    output.click(save, [page.shot, *drawing], link, **lane("light")).success(None, link, js=SAVE)
-    gr.on(
-        [threshold.change, page.language.change],
-        redraw,
-        [page.shot, *drawing],
-        output,
-        trigger_mode="always_last",
-        **lane("light"),
+
+@view("photo", follows="photo")
+def chosen_photo(host: Host, state: State) -> str:
+    if not state.photo:
+        return ""
+    photo = host.photo(state.photo, state.visitor)
+    remove = markup.button("photo", "", markup.icon("close", "remove"), 'class="corner"')
+    picture = markup.image(host.photos.small(photo, answers.VIEW_SIDE))
+    name = answers.credit(photo.path.name, photo.credit)
+    return f'<div class="chosen">{picture}<p class="hint">{name}</p>{remove}</div>'
+
+
+@view("photo", follows="photo models threshold language layout large")
+def photo_results(host: Host, state: State) -> str:
+    photo, wide = host.photo(state.photo, state.visitor), state.layout == "overlay"
+    findings = host.photos.findings(photo, state.models)
+    scene = findings.on(host.photos.small(photo, answers.side(state, wide)), state.threshold)
+    if wide:
+        drawn = markup.image(answers.painter(scene, state, wide).overlay(scene))
+        figures = markup.figure("overlay", answers.summary(scene), drawn)
+    else:
+        names = host.shelf.names_in(state.models)
+        figures = "".join(
+            answers.task_figure(task, scene, state, name, names[task])
+            for task, name in FIGURES.items()
+        )
+    links = "".join(
+        f'<button class="plain" data-download="{kind}">{say(f"file-{kind}")}</button>'
+        for kind in DOWNLOADS
     )
-    gallery.click(choose, None, upload, **lane("light"))
-    fetch.click(fetch_examples, None, [gallery, fetch], **lane("study"))
-    gr.on(None, show_examples, [], [gallery, fetch], **lane("light"))
+    downloads = f'<p class="downloads">{say("download")}{links}</p>'
+    return f"{figures}<aside>{downloads}{answers.scene_signs(scene, findings.crops)}</aside>"
+
+
+@view("heat", follows="photo models threshold language large")
+def photo_heat(host: Host, state: State) -> str:
+    """All heatmaps are sent, and the browser shows the chosen one."""
+    if not state.photo:
+        return ""
+    photo = host.photo(state.photo, state.visitor)
+    heatmaps = host.photos.heatmaps(photo, state.models, state.threshold)
+    picture = host.photos.small(photo, answers.side(state))
+    scene = host.photos.findings(photo, state.models).on(picture, state.threshold)
+    paint, layers = answers.painter(scene, state), ""
+    for name in HEATMAPS:
+        when = f'data-when="layer={name}"'
+        if name in heatmaps:
+            layers += markup.image(paint.heat([heatmaps[name]], paint.base(scene)), when)
+        else:
+            layers += f'<p class="hint" {when}>{say("no-heatmap")}</p>'
+    layers += markup.switch("layer", {name: f"heat-{name}" for name in HEATMAPS})
+    return markup.figure("attention", say("attention") + markup.scale(), layers)
+
+
+@view("heat")
+def download(host: Host, state: State) -> Answer:
+    """A file is made when it is asked for, at the threshold of that moment, and is not kept."""
+    if state.subject not in DOWNLOADS:
+        raise RoadLensError(word("reload"))
+    photo = host.photo(state.photo, state.visitor)
+    scene = host.photos.findings(photo, state.models).on(
+        host.photos.picture(photo), state.threshold
+    )
+    if state.subject == "json":
+        name = photo.path.with_suffix(".json").name
+        content = (json.dumps(scene.to_dict(), indent=1) + "\n").encode()
+    else:
+        scene = replace(scene, heatmaps=host.photos.heatmaps(photo, state.models, state.threshold))
+        folder = host.storage.new_folder(state.visitor)
+        with host.storage.holding(folder):
+            host.storage.forget(folder, state.visitor)
+            path = Path(save_scene(scene, folder, state.language)["files"][state.subject])
+            name, content = path.name, path.read_bytes()
+    return Answer(data={"name": name, "content": base64.b64encode(content).decode()})
+
+
+def panel(host: Host) -> str:
+    camera = f'<button class="plain" id="take-photo">{say("take-photo")}</button>'
+    controls = (
+        f'<div class="drop">{chosen_photo.slot()}<button data-choose="image/*,.heic,.heif">'
+        f"{markup.icon('upload')}{say('drop-photo')}</button></div>"
+        f"{examples.slot()}{camera}{markup.switch('layout', markup.LAYOUTS)}"
+    )
+    coming = markup.figure("heat-coming", say("attention"), markup.hint("heat-coming"))
+    results = (
+        photo_results.slot() + f'<div data-when="layout=panel">{photo_heat.slot(coming)}</div>'
+    )
+    return f'<div class="controls">{controls}</div><div class="results">{results}</div>'
