@@ -6,11 +6,12 @@ import warnings
 
 import typer
 
-from roadlens.cli import analyze, hosting, models, training
+from roadlens.cli import analyze, hosting, models, survey, training
 from roadlens.cli.console import complain
 from roadlens.errors import RoadLensError
+from zoo.runtime.machine import keep_threads_within_quota
 
-TRAINING_EXTRA = ("accelerate", "pycocotools")
+EXTRAS = {"accelerate": "training", "pycocotools": "training", "distributed": "cluster"}
 
 app = typer.Typer(
     help="Traffic signs, the road, the weather and heatmaps from road photos and videos.",
@@ -18,16 +19,25 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (hosting.serve, analyze.analyze, training.train, training.evaluate):
-    app.command()(command)
-for command in (training.ablate, training.robustness, training.frames):  # type: ignore[assignment]
-    app.command()(command)
-for command in (hosting.examples, hosting.deploy):  # type: ignore[assignment]
+for command in (
+    hosting.serve,
+    analyze.analyze,
+    survey.survey,
+    survey.label,
+    training.train,
+    training.evaluate,
+    training.ablate,
+    training.robustness,
+    training.frames,
+    hosting.examples,
+    hosting.deploy,
+):
     app.command()(command)
 app.add_typer(models.app, name="zoo")
 
 
 def main() -> None:
+    keep_threads_within_quota()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
     warnings.filterwarnings("ignore", "Image size")  # Pillow's; our own refusal follows
     try:
@@ -39,7 +49,7 @@ def main() -> None:
         complain(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
         sys.exit(1)
     except ModuleNotFoundError as error:
-        if error.name not in TRAINING_EXTRA:
+        if not (extra := EXTRAS.get(error.name or "")):
             raise
-        complain('This command needs the training extra: run `pip install ".[training]"`.')
+        complain(f'This command needs the {extra} extra: run `pip install ".[{extra}]"`.')
         sys.exit(1)
