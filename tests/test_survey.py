@@ -60,9 +60,9 @@ def examined(monkeypatch):
     """The names of the files that reach the models."""
     names = []
 
-    def examine(lens, path, progress):
+    def examine(lens, path, *rest):
         names.append(path.name)
-        return findings.examine(lens, path, progress)
+        return findings.examine(lens, path, *rest)
 
     monkeypatch.setattr(job, "examine", examine)
     return names
@@ -157,7 +157,7 @@ def test_a_rerun_does_only_what_changed(photos, examined, tmp_path):
     def rerun(*options):
         examined.clear()
         assert run("survey", photos, photos / "a.jpg", "--out", out, *options).exit_code == 0
-        return examined
+        return sorted(examined)
 
     assert rerun() == ["a.jpg", "b.jpg", "c.jpg"]
     before = contents(out)
@@ -173,6 +173,7 @@ def test_a_rerun_does_only_what_changed(photos, examined, tmp_path):
     (weather / "config.json").write_text((weather / "config.json").read_text() + "\n")
     assert len(rerun("--weather", weather)) == 4
     assert len(rerun("--weather", weather, "--min-score", 0.6)) == 4
+    assert len(rerun("--weather", weather, "--min-score", 0.6, "--every-frame")) == 4
 
 
 def test_files_that_are_gone_are_left_out_but_not_forgotten(photos, tmp_path):

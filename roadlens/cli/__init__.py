@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so help is instant."""
 
+import io
 import signal
 import sys
 import warnings
@@ -38,6 +39,9 @@ app.add_typer(models.app, name="zoo")
 
 def main() -> None:
     keep_threads_within_quota()
+    for stream in (sys.stdout, sys.stderr):  # Windows's cp1252 lacks Chinese, for one
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
     warnings.filterwarnings("ignore", "Image size")  # Pillow's; our own refusal follows
     try:

@@ -81,6 +81,7 @@ def survey(
     cluster: Annotated[
         str | None, typer.Option(help="A Dask scheduler's address.", metavar="ADDRESS")
     ] = None,
+    every_frame: Annotated[bool, typer.Option("--every-frame", help="As for analyze.")] = False,
     min_score: MinScore = 0.5,
     detector: console.Detector = DEFAULTS["detector"],
     segmenter: console.Segmenter = DEFAULTS["segmenter"],
@@ -99,7 +100,7 @@ def survey(
     offset = None if clock_offset is None else parse_offset(clock_offset)
     locator = Locator([track for path in gpx or () for track in read_gpx(path)], offset)
     models = [console.model_name(name) for name in (detector, segmenter, weather)]
-    settings = Settings(models[0], models[1], models[2], min_score, device)
+    settings = Settings(models[0], models[1], models[2], min_score, every_frame, device)
     with open_survey(out) as store:
         store.add_inputs(footage(paths), settings.fingerprint)
         _examine_pending(store, settings, cluster)

@@ -32,7 +32,7 @@ def _workers_lens(settings: Settings, fingerprint: str) -> Lens:
 
 
 def _examine_on_worker(settings: Settings, fingerprint: str, path: Path) -> Outcome:
-    return examine(_workers_lens(settings, fingerprint), path)
+    return examine(_workers_lens(settings, fingerprint), path, settings.every_frame)
 
 
 def _with_full_paths(settings: Settings) -> Settings:

@@ -33,6 +33,7 @@ class Settings:
     segmenter: str | None
     weather: str | None
     min_score: float
+    every_frame: bool = False
     device: str | None = None
 
     def lens(self) -> Lens:
@@ -40,8 +41,9 @@ class Settings:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with the release, the least score and the models' files, but not their names."""
-        digest = hashlib.sha256(f"{roadlens.__version__} {self.min_score}".encode())
+        """Changes with the release, the options and the models' files, but not with their names."""
+        options = f"{roadlens.__version__} {self.min_score} {self.every_frame}"
+        digest = hashlib.sha256(options.encode())
         for name in (self.detector, self.segmenter, self.weather):
             digest.update(b"next model")
             for path in sorted(locate(name).iterdir()) if name else ():
@@ -75,17 +77,19 @@ class Findings(BaseModel):
     readings: list[Reading]
     metadata: Metadata
     duration: float | None = None  # None for a photo
-    cut_off: bool = False
+    warnings: list[str] = []  # keys of `words`
 
 
 Outcome = Findings | str  # or why the file failed
 Progress = Callable[[float], object]  # is told the share of a file that is done
 
 
-def examine(lens: Lens, path: Path, progress: Progress = lambda _: None) -> Outcome:
+def examine(
+    lens: Lens, path: Path, every_frame: bool, progress: Progress = lambda _: None
+) -> Outcome:
     """One bad file does not end a survey, but a bad model does."""
     try:
-        return _photo(lens, path) if is_photo(path) else _clip(lens, path, progress)
+        return _photo(lens, path) if is_photo(path) else _clip(lens, path, every_frame, progress)
     except ModelError:
         raise
     except RoadLensError as error:
@@ -109,17 +113,18 @@ def _photo(lens: Lens, path: Path) -> Findings:
     )
 
 
-def _clip(lens: Lens, path: Path, progress: Progress) -> Findings:
-    analysis = ClipAnalysis(lens)
+def _clip(lens: Lens, path: Path, every_frame: bool, progress: Progress) -> Findings:
+    analysis = ClipAnalysis(lens, every_frame=every_frame)
     with Clip(path) as clip, closing(analysis.run(clip)) as times:
         length = clip.duration
         for time in times:
             progress(min(time / length, 1) if length else 0)
         metadata = clip_metadata(clip)
+    faults = {"cut-off": clip.cut_off, "other-tracks": clip.other_tracks}
     return Findings(
         signs=[_sighting(t.to_dict()["time"], t.sign, t.crop) for t in analysis.tracker.tracks()],
         readings=[Reading(round(time, 3), w.label, w.light) for time, w in analysis.timeline],
         metadata=metadata,
         duration=clip.duration,
-        cut_off=clip.cut_off,
+        warnings=[key for key, present in faults.items() if present],
     )

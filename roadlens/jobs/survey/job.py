@@ -15,7 +15,9 @@ from roadlens.jobs.survey.places import Locator
 from roadlens.jobs.survey.report import write_report
 from roadlens.jobs.survey.store import Input, Store
 from roadlens.jobs.survey.tables import CROPS, Tables
+from roadlens.media.background import in_pairs
 from roadlens.media.inputs import find_media
+from roadlens.media.photo import SUFFIXES
 from roadlens.media.video import Clip
 from roadlens.words import word
 
@@ -60,8 +62,15 @@ def examine_here(
 ) -> Generator[tuple[Input, Outcome], None, None]:
     """`progress` is told each file's share that is done."""
     lens = settings.lens()
-    for file in inputs:
-        yield file, examine(lens, file.path, partial(progress, file))
+
+    def start(file: Input) -> tuple[Input, Outcome | None]:
+        """Photos go two at a time. A clip fills the cores alone, and Ctrl-C must reach it."""
+        photo = file.path.suffix.lower() in SUFFIXES
+        return file, examine(lens, file.path, settings.every_frame) if photo else None
+
+    for file, outcome in in_pairs(partial(start, file) for file in inputs):
+        told = partial(progress, file)
+        yield file, outcome or examine(lens, file.path, settings.every_frame, told)
 
 
 def write_results(kept: Store, folder: Path, locator: Locator, every: float) -> Tables:
@@ -79,8 +88,7 @@ def write_results(kept: Store, folder: Path, locator: Locator, every: float) -> 
         where = locator.locate(path, outcome.metadata, outcome.duration)
         if outcome.metadata.fixes is None and not where.tracks:
             where.notes.append(NO_EXIFTOOL)
-        if outcome.cut_off:
-            where.notes.append(word("cut-off"))
+        where.notes += map(word, outcome.warnings)
         tables.add(source, outcome, where)
     tables.write()
     write_report(tables)
