@@ -9,7 +9,8 @@ from roadlens import Lens, RoadLensError
 from roadlens.evaluation.faithfulness import faithfulness
 from roadlens.examples.drawn import SCENES, drawn_example
 from roadlens.explain.attention import attention
-from roadlens.explain.heatmaps import branches
+from roadlens.explain.attention_statistics import attention_statistics
+from roadlens.explain.heatmaps import branches, sign_heatmap
 from zoo.store.sources import PAPERS
 
 
@@ -125,6 +126,35 @@ def test_the_papers_detector_shows_its_stages(papers, picture):
     )
     scene = papers.analyze(picture, heatmaps=True)
     assert len(scene.heatmaps["signs"].patches) == len(scene.signs) > 0
+
+
+def test_a_boxs_heat_stays_off_its_neighbour_and_the_plain_background(papers, picture):
+    x1, y1, x2, y2 = papers.analyze(picture).signs[0].box
+    side = max(x2 - x1, y2 - y1)
+    pair = np.full((4 * side, 5 * side, 3), 200, np.uint8)
+    for left in (3 * side // 2, 5 * side // 2 + 4):
+        pair[side : side + y2 - y1, left : left + x2 - x1] = picture[y1:y2, x1:x2]
+    scene = papers.analyze(pair)
+    assert len(scene.signs) == 2
+    for sign in scene.signs:
+        heat = sign_heatmap(papers.detector, scene, [sign])["signs"].at(scene.width, scene.height)
+        peak, (x1, y1, x2, y2) = heat.max(), sign.box
+        heat[y1:y2, x1:x2] = 0
+        assert heat.max() < 0.35 * peak
+
+
+def test_attention_statistics_are_the_maps_means_on_and_off_the_boxes(papers, picture):
+    part = np.ascontiguousarray(picture[200:392, 700:956])
+    boxes = np.array([[64, 32, 80, 48], [128, 96, 224, 160]])
+    found = attention(papers.detector, part)
+    figures = attention_statistics(papers.detector, [(part, boxes)])
+    gate, weights = found.spatial_gates["fpn4"], found.level_weights[8]
+    small, large = gate[2, 4], gate[6:10, 8:14]
+    rest = (gate.sum() - small - large.sum()) / (gate.size - 25)
+    assert figures.gates["fpn4"].on_signs == pytest.approx((small + large.mean()) / 2)
+    assert figures.gates["fpn4"].off_signs == pytest.approx(rest, abs=1e-5)
+    assert list(figures.level_weights[8]) == ["under 32 px", "64 px and over", "no sign"]
+    assert np.allclose(figures.level_weights[8]["under 32 px"], weights[:, 4:6, 8:10].mean((1, 2)))
 
 
 def test_no_hook_outlives_a_heatmap(lens, papers, picture):

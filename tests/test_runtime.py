@@ -16,7 +16,7 @@ from roadlens import Lens, ModelError
 from zoo import loader
 from zoo.predictors.base import example
 from zoo.predictors.sign_search import pyramid, tiles
-from zoo.runtime import ops
+from zoo.runtime import compiled, memory, ops
 from zoo.runtime.capture import capture
 from zoo.runtime.runtime import Runtime
 from zoo.store.sources import DEFAULTS, PAPERS
@@ -33,10 +33,10 @@ def assert_alike(a, b):
 
 @pytest.mark.parametrize("models", [DEFAULTS, PAPERS])
 def test_compiled_models_agree_with_pytorch_at_any_size(models, picture):
-    compiled, eager = (Lens(**models, device="cpu", backend=name) for name in ("openvino", "torch"))
+    fast, eager = (Lens(**models, device="cpu", backend=name) for name in ("openvino", "torch"))
     stored = set(Path(os.environ["ROADLENS_CACHE"]).glob("compiled/*"))
     for part in (picture[:, 500:], picture[150:451, 600:]):
-        assert_alike(compiled.analyze(part), eager.analyze(part))
+        assert_alike(fast.analyze(part), eager.analyze(part))
     assert set(Path(os.environ["ROADLENS_CACHE"]).glob("compiled/*")) == stored
 
 
@@ -58,6 +58,15 @@ def test_a_damaged_compiled_model_is_made_again(tmp_path, monkeypatch):
             replace(folder / name, (folder / name).read_bytes()[: int(kept * sizes[folder / name])])
         assert torch.equal(answer(), expected)
         assert all(path.stat().st_size > 0.9 * size for path, size in sizes.items())
+
+
+def test_a_model_answers_the_same_after_a_pause_has_released_its_memory(picture, monkeypatch):
+    lens, released = Lens(PAPERS["detector"], None, None, "cpu"), threading.Event()
+    monkeypatch.setattr(memory, "IDLE_SECONDS", 0.01)
+    before, release = lens.analyze(picture).signs, compiled._Copy.release
+    monkeypatch.setattr(compiled._Copy, "release", lambda copy: (release(copy), released.set()))
+    lens.analyze(picture)
+    assert released.wait(60) and lens.analyze(picture).signs == before != []
 
 
 def test_heatmaps_go_on_while_another_thread_compiles(lens, picture):

@@ -1,5 +1,5 @@
 """Looking inside the models, always on their eager copies."""
 
-from roadlens.explain import attention, heatmaps
+from roadlens.explain import attention, attention_statistics, heatmaps
 
-__all__ = ["attention", "heatmaps"]
+__all__ = ["attention", "attention_statistics", "heatmaps"]

@@ -1,12 +1,14 @@
 """Grad-CAM++ from the grad-cam package, for frozen networks and with the maps' signs kept."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from pytorch_grad_cam import GradCAMPlusPlus
 from torch import Tensor, nn
+
+from zoo.predictors.probes import Probe
 
 
 class _Scored(nn.Module):
@@ -44,23 +46,31 @@ class _ForLessAgainst(_EachLayer):
         return weigh(*others, gradients) - weigh(*others, -gradients)
 
 
-def grad_cam(
-    network: nn.Module,
-    layers: Sequence[nn.Module],
-    x: Tensor,
-    score: Callable[[Tensor], Tensor],
-    signed: bool = False,
-) -> list[np.ndarray]:
-    """For each layer, in the order in which they run, N x h x w maps before their ReLU.
+class _WithinReach(_EachLayer):
+    """Grad-CAM++ gives a channel one weight for all places, which suits a classifier that pools.
+
+    A box is scored at one place. Its channels also fire at other signs and on plain background,
+    which the score hardly reads, so each place is weighted by the size of its own gradient.
+    """
+
+    def get_cam_image(self, *given: Any) -> np.ndarray:
+        gradients = given[-1]
+        return super().get_cam_image(*given) * np.linalg.norm(gradients, axis=1)
+
+
+METHODS = {"plain": _EachLayer, "signed": _ForLessAgainst, "one-place": _WithinReach}
+
+
+def grad_cam(network: nn.Module, probe: Probe[Tensor]) -> list[np.ndarray]:
+    """For each of the probe's layers, N x h x w maps before their ReLU.
 
     The weights are frozen, so gradients start at the layers and cost almost nothing.
-    If `signed`, what lowers the score is taken away from what raises it.
     """
-    hooks = [layer.register_forward_hook(_start_gradients) for layer in layers]
-    cam = (_ForLessAgainst if signed else _EachLayer)(_Scored(network, score), list(layers))
+    hooks = [layer.register_forward_hook(_start_gradients) for layer in probe.layers]
+    cam = METHODS[probe.method](_Scored(network, probe.run), list(probe.layers))
     try:
         with torch.enable_grad():
-            return cam(x, [lambda value: value] * len(x))
+            return cam(probe.inputs, [lambda value: value] * len(probe.inputs))
     finally:
         cam.activations_and_grads.release()
         for hook in hooks:

@@ -11,7 +11,7 @@ from roadlens.errors import RoadLensError
 from roadlens.explain.cam import full_range, grad_cam
 from roadlens.predictions import ALIKE_AT_NIGHT, Box, Heatmap, Predictions, Sign, Weather
 from zoo.predictors.base import Detector, WeatherModel
-from zoo.predictors.probes import BranchOutputs
+from zoo.predictors.probes import BranchOutputs, Probe
 
 FAINTEST = 0.1  # a branch that speaks against the class still shows, faintly, where it looked
 SIGNS_AT_ONCE = 16
@@ -60,7 +60,7 @@ def branches(
             answers.append(_answer(probe.run(x), model.config.classes, label, road_branch))
             return answers[0].evidence.sum()[None]
 
-        found = grad_cam(network, probe.layers, probe.inputs, score, signed=True)
+        found = grad_cam(network, Probe(probe.inputs, probe.layers, score, probe.method))
     (answer,) = answers
     names = [name.removeprefix("weather-") for name in model.heatmaps]
     evidence = dict(zip(names, answer.evidence.tolist(), strict=True))
@@ -131,8 +131,7 @@ def sign_heatmap(
             part = signs[start : start + SIGNS_AT_ONCE]
             windows = [detector.sign_window(sign.box) for sign in part]
             labels = torch.tensor([detector.config.classes.index(sign.code) for sign in part])
-            probe = detector.sign_probe(network, frame, windows, labels)
-            (maps,) = grad_cam(network, probe.layers, probe.inputs, probe.run)
+            (maps,) = grad_cam(network, detector.sign_probe(network, frame, windows, labels))
             patches += [
                 (window, full_range(values) * sign.score)
                 for window, values, sign in zip(windows, maps, part, strict=True)

@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from zoo.errors import ModelError
 from zoo.predictors.probes import Box, BranchOutputs, Probe, Stages
 from zoo.runtime import ops
+from zoo.runtime.memory import release_when_idle
 from zoo.runtime.quantization import to_eight_bit
 from zoo.runtime.runtime import Compiling, Graph, Runtime
 from zoo.store.config import ModelConfig, Preprocessing
@@ -105,6 +106,7 @@ class Model(ABC):  # noqa: B024
                 network = self.load_network()
                 self._eager = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
             yield self._eager
+        release_when_idle()
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ class Detections:
 
 class Detector(Model):
     """One that lists the heatmap "signs" also has `sign_window` and `sign_probe`."""
+
+    local = True  # an answer depends only on the pixels near it, so a window can be searched alone
 
     @abstractmethod
     def detect(self, frames: Tensor, least: float) -> list[Detections]:

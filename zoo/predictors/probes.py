@@ -4,11 +4,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from torch import Tensor, nn
 
 Box = tuple[int, int, int, int]  # x1, y1, x2, y2
+# "signed" takes what lowers a score from what raises it. "one-place" is for a score that is read
+# at one place of a map, as a box's is.
+Method = Literal["plain", "signed", "one-place"]
 Key = TypeVar("Key")
 Output = TypeVar("Output")
 
@@ -20,6 +23,7 @@ class Probe(Generic[Output]):
     inputs: Tensor  # normalised pictures
     layers: Sequence[nn.Module]  # one for each heatmap, in the order in which they run
     run: Callable[[Tensor], Output]  # the network on those inputs
+    method: Method = "plain"
 
 
 @dataclass(frozen=True)

@@ -76,4 +76,4 @@ class RsfnWeather(OwnWeather):
 
         # Not g_block_4: it gathers a blue sky's evidence in one cell at the picture's edge.
         layers = [network.g_block_3, network.r_block_2]
-        return Probe(ops.normalise(pictures, self.config.preprocessing), layers, run)
+        return Probe(ops.normalise(pictures, self.config.preprocessing), layers, run, "signed")

@@ -106,7 +106,8 @@ class YoloDetector(Detector):
             return torch.cat(logits, dim=1).amax(1)
 
         views = torch.stack([ops.cut(frame, window, VIEW) for window in windows])
-        return Probe(ops.normalise(views, self.config.preprocessing), [network.neck.fpn3], score)
+        inputs = ops.normalise(views, self.config.preprocessing)
+        return Probe(inputs, [network.neck.fpn3], score, "one-place")
 
     def stages(self, network: Any) -> Stages:
         cbams = {n.split(".")[0]: m for n, m in network.neck.named_modules() if isinstance(m, CBAM)}

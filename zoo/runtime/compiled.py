@@ -23,12 +23,14 @@ import modeling
 import zoo
 from zoo.runtime.capture import capture
 from zoo.runtime.machine import cache_folder, is_x86, usable_cores
+from zoo.runtime.memory import release_when_idle
 
 # OpenVINO reports its use from the moment it is imported, unless this package is missing.
 sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino  # noqa: E402
 
 LARGE = 3_000_000  # bytes; such inputs share one copy, since each keeps the memory of its largest
+KEPT = 1_000_000  # bytes; the memory for larger inputs than this is given back when the work pauses
 
 
 @cache
@@ -102,7 +104,12 @@ class _Copy:
         arrays = [_planes(inputs[0]), *(x.contiguous().numpy() for x in inputs[1:])]
         with self.lock:
             outputs = self.request.infer(arrays, share_inputs=True).to_tuple()
+        release_when_idle(*[self.release] * (inputs[0].numel() > KEPT))
         return tuple(torch.from_numpy(output) for output in outputs)
+
+    def release(self) -> None:
+        with self.lock:
+            self.request.get_compiled_model().release_memory()
 
 
 class Compiled:

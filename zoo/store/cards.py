@@ -4,6 +4,7 @@ from pathlib import Path
 
 from zoo.store.config import ModelConfig
 from zoo.store.folder import WEIGHTS
+from zoo.store.sources import OWN_IDS
 
 PIPELINES = {
     "detector": "object-detection",
@@ -49,9 +50,10 @@ def write_card(config: ModelConfig, folder: Path, name: str | None = None) -> No
     table += [f"| {' | '.join(row)} |" for row in figure_rows(config)]
     table += [f"\n![{plot.stem}]({plot.name})" for plot in sorted(folder.glob("*.png"))]
     size = (folder / WEIGHTS).stat().st_size / 1e6
+    source, others = (name, "or a folder") if name in OWN_IDS else (".", "this folder, or its path")
     sections = {
-        "Use": f'```python\nimport roadlens\n\nlens = roadlens.Lens({config.task}="{name}")'
-        '  # or a folder, or owner/repo\nscene = lens.analyze("street.jpg")\n```\n\n'
+        "Use": f'```python\nimport roadlens\n\nlens = roadlens.Lens({config.task}="{source}")'
+        f'  # {others}, or owner/repo\nscene = lens.analyze("street.jpg")\n```\n\n'
         f"{len(config.classes)} classes, {size:.1f} MB. It is a demo, not a driving aid.",
         "Figures": "Measured by `roadlens evaluate` on the stored weights.\n\n" + "\n".join(table)
         if results

@@ -1,0 +1,51 @@
+"""Giving memory back to the system.
+
+A model's working memory is as large as its largest picture needed, and Linux's allocator keeps what
+was freed. Both are worth keeping while pictures follow each other, and not afterwards.
+"""
+
+import ctypes
+import platform
+import threading
+import time
+from collections.abc import Callable
+
+IDLE_SECONDS = 2.0
+M_ARENA_MAX = -8  # from malloc.h
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def share_heaps() -> None:
+    """Two heaps for all threads, where each thread would keep its own freed memory.
+
+    This changes the whole process, so only our own server calls it, and never the library.
+    """
+    if _glibc:
+        _glibc.mallopt(M_ARENA_MAX, 2)
+
+
+class _Sweeper:
+    def __init__(self) -> None:
+        self._releases: set[Callable[[], None]] = set()
+        self._due = 0.0
+        self._thread: threading.Thread | None = None
+
+    def __call__(self, *releases: Callable[[], None]) -> None:
+        """Once no model has run for a while, call these and return all freed memory."""
+        self._releases.update(releases)
+        self._due = time.monotonic() + IDLE_SECONDS
+        if not (self._thread and self._thread.is_alive()):
+            self._thread = threading.Thread(target=self._sweep, name="zoo-memory", daemon=True)
+            self._thread.start()
+
+    def _sweep(self) -> None:
+        while (left := self._due - time.monotonic()) > 0:
+            time.sleep(left)
+        releases, self._releases = self._releases, set()
+        for release in releases.copy():
+            release()
+        if _glibc:
+            _glibc.malloc_trim(0)
+
+
+release_when_idle = _Sweeper()
