@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from roadlens import DataError
+from roadlens.datasets.boxes import BoxedPicture
 from roadlens.drawing.effects import EFFECTS, apply_effects
 from roadlens.evaluation.boxes import Matches
+from roadlens.evaluation.evaluate import in_words_of
 from roadlens.evaluation.report import Report, interval
 
 
@@ -31,6 +34,21 @@ def test_resampling_is_the_same_as_repeating_pictures():
     assert noisy_matches(range(4)).figures(np.array([3, 0, 1, 2])) == pytest.approx(
         repeated, abs=0.01
     )
+
+
+def test_answers_of_unscored_classes_count_in_the_precision_of_all_boxes():
+    matches, boxes = Matches(["a"]), np.array([[n, 0, n + 9, 9] for n in (0, 20, 40, 60, 80)])
+    matches.add(boxes[:3], ["a", "a", "x"], boxes, list("ayxyy"), np.array([0.9] * 4 + [0.1]))
+    figures = matches.figures()
+    assert (figures["precision"], figures["precision of all boxes"]) == (1, 2 / 4)
+
+
+def test_labels_take_the_models_spelling_and_the_rest_is_listed(caplog):
+    scenes = [BoxedPicture(None, np.zeros((4, 4)), ("ps", "Cone", "car", "car"))]
+    assert in_words_of(["stop", "cone"], scenes)[0].labels == ("stop", "cone", "car", "car")
+    assert "score 0: car (2)." in caplog.text
+    with pytest.raises(DataError, match=r"none of the data's classes: car \(2\), ps.*--map"):
+        in_words_of(["pl50"], scenes)
 
 
 def test_an_interval_has_the_binomial_width():

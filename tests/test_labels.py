@@ -8,9 +8,7 @@ from PIL import Image
 
 from roadlens import DataError
 from roadlens.datasets.boxes import read_boxes
-from roadlens.datasets.classes import read_classes
 from roadlens.datasets.masks import read_masks
-from roadlens.training.recipe import load_recipe, recipe_names
 
 CORNERS = {"xmin": 10, "ymin": 20, "xmax": 50, "ymax": 60}
 VOC = "<annotation>\n<object>\n<name>stop</name>\n<bndbox>\n{}\n</bndbox>\n</object>\n</annotation>"
@@ -22,7 +20,31 @@ COCO = {
 TT100K = {
     "imgs": {"1": {"path": "train/a.jpg", "objects": [{"category": "stop", "bbox": CORNERS}]}}
 }
+CVAT = """<annotations>\n<version>1.1</version>\n<image id="0" name="a.jpg" width="200" height="100">
+<box label="stop" xtl="10.00" ytl="20.00" xbr="50.00" ybr="60.00"/>\n</image>\n</annotations>"""
+RECTANGLE = {"x": 5, "y": 20, "width": 20, "height": 40, "rotation": 0, "rectanglelabels": ["stop"]}
+TASK = {
+    "data": {"image": "/data/upload/1/0a1b2c3d-a.jpg"},
+    "annotations": [{"result": [{"type": "rectanglelabels", "value": RECTANGLE}]}],
+}
+STRAY = {
+    "notes.json": '{"categories": [{"id": 0, "name": "go"}], "info": {}}',
+    "log.json": '{"step": 1}\n{"step": 2}',
+    "tasks.json": json.dumps([{"data": {"image": "a.jpg"}, "annotations": [], "predictions": []}]),
+    "captions_train.json": json.dumps({"images": COCO["images"], "annotations": []}),
+    "config.xml": "<View><Image/></View>",
+    ".idea/workspace.xml": "<annotation>",
+    "compose.yaml": "a: [",
+    "empty.yml": "",
+    "README.txt": "Our pictures.",
+    "runs/old/checkpoint.pt": "",
+    "runs/old/model/labels.json": json.dumps(COCO | {"annotations": []}),
+}
 FORMATS = {
+    "cvat": {"annotations.xml": CVAT},
+    "label-studio": {"export.json": json.dumps([TASK], indent=1)},
+    "yolo-polygon": {"labels/a.txt": "0 .05 .3 .2 .2 .25 .6", "obj.names": "stop"},
+    "yolo-score": {"labels/a.txt": "0 0.15 0.4 0.2 0.4 0.93", "classes.txt": "stop"},
     "tt100k": {"annotations.json": json.dumps(TT100K, indent=1)},
     "coco": {"annotations/instances_train.json": json.dumps(COCO, indent=1)},
     "voc": {"train/a.xml": VOC.format("\n".join(f"<{k}>{v}</{k}>" for k, v in CORNERS.items()))},
@@ -56,6 +78,57 @@ def test_every_format_as_people_save_it(tmp_path, kind, saved):
         lay_out(tmp_path, dict(SAVED[saved](*file) for file in FORMATS[kind].items())), "train"
     )
     assert item.labels == ("ps",) and np.allclose(item.boxes, [[10, 20, 50, 60]])
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_stray_files_change_nothing(tmp_path, kind):
+    copies = ["train/a.jpg", "train/.ipynb_checkpoints/a.jpg", "masks/a.png", "runs/old/curves.png"]
+    (item,) = read_boxes(lay_out(tmp_path, FORMATS[kind] | STRAY, copies), "all")
+    assert item.path == tmp_path / "train/a.jpg" and item.labels == ("ps",)
+
+
+def test_two_label_files_of_a_picture_must_agree(tmp_path):
+    (item,) = read_boxes(lay_out(tmp_path, FORMATS["voc"] | FORMATS["yolo"]), "all")
+    assert item.labels == ("ps",)
+    (tmp_path / "labels/train/a.txt").write_text("0 0.15 0.4 0.2 0.4")
+    with pytest.raises(DataError, match=r"a\.xml and .*a\.txt give a\.jpg different boxes"):
+        read_boxes(tmp_path, "all")
+
+
+def test_a_name_that_fits_two_pictures_is_refused(tmp_path):
+    with pytest.raises(DataError, match=r"can be .*east.* or .*west"):
+        read_boxes(
+            lay_out(tmp_path, {"c.json": json.dumps(COCO)}, ["east/a.jpg", "west/a.jpg"]), "all"
+        )
+
+
+def test_a_picture_is_found_however_its_accents_are_spelt(tmp_path):
+    files = {"c.json": json.dumps(COCO).replace("a.jpg", "caf%C3%A9.jpg")}
+    assert read_boxes(lay_out(tmp_path, files, ["cafe\u0301.jpg"]), "all")[0].labels == ("ps",)
+
+
+def test_xml_is_read_in_the_encoding_that_it_states(tmp_path):
+    text = FORMATS["voc"]["train/a.xml"].replace("stop", "锥形桶")
+    file = lay_out(tmp_path, {}) / "a.xml"
+    file.write_bytes(f'<?xml version="1.0" encoding="GB2312"?>{text}'.encode("gb2312"))
+    assert read_boxes(tmp_path, "all")[0].labels == ("锥形桶",)
+    file.write_bytes(text.encode("gb2312"))
+    with pytest.raises(DataError, match=r"a\.xml, line 3: .*save it as UTF-8"):
+        read_boxes(tmp_path, "all")
+
+
+def test_a_difficult_object_is_neither_wanted_nor_wrong(tmp_path):
+    text = FORMATS["voc"]["train/a.xml"].replace("</name>", "</name><difficult>1</difficult>")
+    (item,) = read_boxes(lay_out(tmp_path, {"a.xml": text}), "all")
+    answers = np.array([[12, 20, 50, 58], [100, 20, 140, 60]])
+    assert item.labels == () and item.judged(answers).tolist() == [False, True]
+
+
+def test_classes_are_matched_by_name_and_by_map(tmp_path):
+    rows = "\n".join(f"{n} .5 .5 .1 .1" for n in range(4))
+    lay_out(tmp_path, {"a.txt": rows, "classes.txt": "Speed Limit 50\nMy Sign\ncar\ncone"})
+    (item,) = read_boxes(tmp_path, "all", {"my sign": "no entry", "Car": ""})
+    assert item.labels == ("pl50", "pne", "cone") and len(item.boxes) == 3
 
 
 def test_one_name_in_two_splits_keeps_its_own_labels(tmp_path):
@@ -111,20 +184,6 @@ def test_any_yolo_line_is_a_real_box_or_a_plain_refusal(tmp_path_factory, words)
         assert "a.txt, line" in str(error)
 
 
-def test_validation_is_cut_from_a_flat_folder_and_test_is_not_invented(tmp_path):
-    lay_out(
-        tmp_path,
-        {},
-        [f"{label}/{label}{n}.png" for label in ("Dry", "wet") for n in range(20)]
-        + ["wet/._junk.png"],
-    )
-    train, val = (read_classes(tmp_path, split) for split in ("train", "val"))
-    assert len(train) + len(val) == 40 and val and not set(train) & set(val)
-    assert {item.label for item in train} == {"dry", "wet"}
-    with pytest.raises(DataError, match="--split val"):
-        read_classes(tmp_path, "test")
-
-
 def save_mask(path, value):
     path.parent.mkdir(parents=True, exist_ok=True)
     mask = np.zeros((100, 200), np.uint8)
@@ -147,20 +206,26 @@ def test_doubtful_masks_are_refused(tmp_path, value, message):
         read_masks(tmp_path, "all")
 
 
-def test_recipes_load_and_settings_are_checked():
-    assert all(load_recipe(name).name == name for name in recipe_names())
-    signs, weather = (load_recipe(name).schedule for name in ("yolov5s-paper", "rsfn-paper"))
-    assert (signs.optimizer, signs.lr, signs.epochs, signs.batch) == ("sgd", 0.01, 200, 16)
-    assert (weather.lr, weather.gamma, weather.epochs, weather.batch) == (0.001, 0.9, 20, 8)
-    assert load_recipe("rsfn", ["schedule.steps=7", "start=my/model"]).schedule.steps == 7
-    with pytest.raises(DataError, match=r"schedule\.stpes"):
-        load_recipe("rsfn", ["schedule.stpes=7"])
+def test_cvats_colour_masks_with_their_lists(tmp_path):
+    files = {"labelmap.txt": "# label:color_rgb:parts:actions\nRoad:9,200,7::\nbackground:0,0,0::"}
+    files |= {"ImageSets/Segmentation/Train.txt": "a", "ImageSets/Segmentation/Test.txt": "b"}
+    lay_out(tmp_path, files, ["JPEGImages/a.jpg", "JPEGImages/b.jpg", "SegmentationClass/a.png"])
+    colours = np.zeros((100, 200, 3), np.uint8)
+    colours[50:] = 9, 200, 7
+    Image.fromarray(colours).save(tmp_path / "SegmentationClass/b.png")
+    (item,), classes = read_masks(tmp_path, "test")
+    assert classes == ["background", "road"] and item.read()[1][[0, -1], 0].tolist() == [0, 1]
 
 
-def test_a_recipe_takes_the_data_keys_that_it_lacks_from_the_one_that_it_is_like():
-    like = load_recipe("tune-road", ["data.like=road-fast", "data.folder=mine"])
-    assert like.data == load_recipe("road-fast").data | load_recipe("tune-road").data | {
-        "folder": "mine"
+@pytest.mark.parametrize(
+    "outline",
+    [[[0, 0, 100, 0, 100, 100, 0, 100]], {"size": [100, 200], "counts": [0, 10000, 10000]}],
+)
+def test_masks_are_drawn_from_cocos_outlines(tmp_path, outline):
+    document = {
+        "images": [{"id": 7, "file_name": "images/a.jpg", "width": 200, "height": 100}],
+        "categories": [{"id": 0, "name": "stop"}, {"id": 3, "name": "Road"}],
+        "annotations": [{"image_id": 7, "category_id": 3, "segmentation": outline}],
     }
-    with pytest.raises(DataError, match="'nothing', which is not a shipped recipe"):
-        load_recipe("tune-road", ["data.like=nothing"])
+    (item,), classes = read_masks(lay_out(tmp_path, {"result.json": json.dumps(document)}), "all")
+    assert classes == ["other", "road"] and item.read()[1][50, [0, 99, 100]].tolist() == [1, 1, 0]

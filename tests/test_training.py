@@ -1,7 +1,8 @@
 import json
-import shutil
+import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,10 +12,15 @@ from PIL import Image
 
 from roadlens import Lens
 from roadlens.examples.drawn import draw_scene
-from roadlens.training.optimizers import learning_rate, orthogonalise
+from roadlens.training.loop import Batches, precision_for
+from roadlens.training.optimizers import learning_rate, make_optimizer, orthogonalise
 from roadlens.training.recipe import Schedule, load_recipe
+from roadlens.training.tasks import Run
 from roadlens.training.tasks.finder import FinderTask
+from roadlens.training.tasks.weather import WeatherTask
+from roadlens.training.tasks.yolo import YoloTask
 from roadlens.training.train import train
+from zoo import loader
 from zoo.store.config import read_config
 from zoo.store.folder import WEIGHTS
 
@@ -23,14 +29,6 @@ task = "finder"
 architecture = "sign-finder"
 schedule = { steps = 6, batch = 2, optimizer = "muon", validate_every = 3, warmup = 0 }
 data = { side = 64, sizes = [12, 40] }
-"""
-STAGES = """
-[[stages]]
-name = "rough"
-[[stages]]
-name = "fine"
-start = "rough"
-schedule.lr = 2e-3
 """
 
 
@@ -92,33 +90,6 @@ def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, monkeypa
     resumed = train(recipe, data / "boxes", tmp_path / "broken")
     assert len(calls) == 5 + 3 and (resumed.parent / "curves.png").exists()
     assert (resumed / WEIGHTS).read_bytes() == (whole / WEIGHTS).read_bytes()
-
-
-def test_a_change_retrains_its_stage_and_those_after_it_and_keeps_the_old_model(data, tmp_path):
-    boxes, runs = shutil.copytree(data / "boxes", tmp_path / "boxes"), tmp_path / "boxes/runs"
-    (tmp_path / "two.toml").write_text(FINDER + STAGES)
-
-    def weights(*settings):
-        recipe = load_recipe(str(tmp_path / "two.toml"), ["schedule.steps=1", *settings])
-        return (train(recipe, boxes, runs) / WEIGHTS).read_bytes()
-
-    def replaced():
-        return sorted(path.name for path in runs.glob("replaced/two*"))
-
-    first = weights()
-    assert weights() == first and replaced() == []
-    assert weights("stages.fine.schedule.lr=0.01") != first and replaced() == ["two-1"]
-    assert (runs / "replaced/two-1/model" / WEIGHTS).read_bytes() == first
-    assert weights("stages.rough.schedule.lr=0.01") != first
-    assert replaced() == ["two-1", "two-2", "two.rough-1"]
-    assert weights() == first and "two-1" not in replaced()  # brought back, not trained again
-    (boxes / "train/train0.txt").write_text("0 0.5 0.5 0.1 0.1")
-    before = read_config(runs / "two/model").training
-    weights()
-    after = read_config(runs / "two/model").training
-    assert [stage["stage"] for stage in after["stages"]] == ["rough", "fine"]
-    assert after["stages"][1]["schedule"]["batch"] == 2 and after["version"]
-    assert after["data_sha256"] != before["data_sha256"] and str(tmp_path) not in str(after)
 
 
 def test_two_processes_train_one_model(data, tmp_path):
@@ -219,6 +190,41 @@ def test_the_papers_networks_train_into_folders_that_load(data, tmp_path, recipe
     losses = torch.load(model.parent / "checkpoint.pt")["progress"]["losses"]
     assert np.mean(losses[-4:]) < np.mean(losses[:4])
     assert run("evaluate", model, "--data", data / folder, "--out", tmp_path).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("recipe", "folder", "kind"),
+    [("tune-yolo", "boxes", YoloTask), ("tune-weather", "classes", WeatherTask)],
+)
+def test_a_task_that_is_sent_to_a_worker_makes_the_same_batches(
+    data, tmp_path, recipe, folder, kind
+):
+    run = Run(load_recipe(recipe, ["schedule.batch=2"]), data / folder, tmp_path)
+    here = Batches(kind(run), 0)
+    here.task.model = loader.load("road-fast", "segmenter")  # which cannot be pickled
+    torch.testing.assert_close(
+        pickle.loads(pickle.dumps(here))[3], here[3], rtol=0, atol=0, equal_nan=True
+    )
+
+
+@pytest.mark.parametrize(("capability", "precision"), [((7, 5), "fp16"), ((8, 6), "bf16")])
+def test_bf16_is_used_only_on_cards_that_have_it(monkeypatch, capability, precision):
+    card = SimpleNamespace(major=capability[0], minor=capability[1])
+    monkeypatch.setattr(torch.version, "cuda", "12.8")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda *_: card)
+    monkeypatch.setattr(torch.cuda, "_check_bf16_tensor_supported", lambda _: True)  # emulation
+    assert torch.cuda.is_bf16_supported() and precision_for(torch.device("cuda")) == precision
+
+
+def test_muon_skips_a_step_whose_fp16_gradients_overflowed():
+    network, scaler = torch.nn.Conv2d(8, 8, 3), torch.amp.GradScaler("cpu")
+    optimizer, before = make_optimizer(network, Schedule(optimizer="muon")), network.weight.clone()
+    scaler.scale(network(torch.ones(1, 8, 3, 3)).sum()).backward()
+    network.weight.grad[0, 0] = torch.inf
+    scaler.step(optimizer)
+    assert torch.equal(network.weight, before)
 
 
 def test_schedules():

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from roadlens.datasets.files import child, files_in, read_names, split_named, split_of
+from roadlens.datasets.files import child, files_in, folded, read_names, split_named, split_of
 from roadlens.datasets.splits import DataSet, near_copies
 from roadlens.errors import DataError
 
@@ -27,15 +27,15 @@ def read_classes(
     `class_map` renames classes, and drops those that it gives an empty name.
     """
     index, items = _read_index(root), {}
-    renamed = {old.lower(): new.lower() for old, new in (class_map or {}).items()}
+    renamed = {folded(old): folded(new) for old, new in (class_map or {}).items()}
     for path in files_in(root):
         relative = path.relative_to(root)
-        folders = [part.lower().strip() for part in relative.parts[:-1] if not split_named(part)]
+        folders = [folded(part).strip() for part in relative.parts[:-1] if not split_named(part)]
         if not folders and split_of(path.parent / "_", root) == "test" and split != "test":
             continue  # competitions ship their test pictures without classes
         if not folders:
             raise DataError(f"{path} is not in a class folder.")
-        row = index.get(relative.as_posix().lower(), {})
+        row = index.get(folded(relative.as_posix()), {})
         details = (row.get(column, "") for column in ("source", "view", "group"))
         if label := renamed.get(folders[0], folders[0]):
             items[path] = LabelledPicture(path, label, *details)
@@ -63,7 +63,6 @@ def _read_index(root: Path) -> dict[str, dict[str, str]]:
             if "path" in header:
                 cells = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
                 rows = [dict(zip(header, map(str.strip, row), strict=False)) for row in cells]
-                return {
-                    Path(r.get("path", "").replace("\\", "/")).as_posix().lower(): r for r in rows
-                }
+                paths = (Path(row.get("path", "").replace("\\", "/")).as_posix() for row in rows)
+                return dict(zip(map(folded, paths), rows, strict=True))
     raise DataError(f"{index} has no column named path.")

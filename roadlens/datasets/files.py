@@ -3,6 +3,7 @@
 import json
 import re
 import tarfile
+import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -100,6 +101,11 @@ def json_documents(root: Path) -> Iterator[tuple[Path, Any]]:
 def is_coco(document: Any) -> bool:
     """COCO's files of captions and of unlabelled pictures are not."""
     return isinstance(document, dict) and {"images", "annotations", "categories"} <= document.keys()
+
+
+def folded(name: str) -> str:
+    """In lower case, and with accents spelt one way: macOS writes them as separate characters."""
+    return unicodedata.normalize("NFC", name).lower()
 
 
 def is_under(path: Path, root: Path, folders: Iterable[str]) -> bool:

@@ -4,7 +4,14 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
-from roadlens.datasets.files import MASK_FOLDERS, PICTURE_FOLDERS, files_in, is_under, split_of
+from roadlens.datasets.files import (
+    MASK_FOLDERS,
+    PICTURE_FOLDERS,
+    files_in,
+    folded,
+    is_under,
+    split_of,
+)
 from roadlens.errors import DataError
 
 UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio puts it before a file's name
@@ -17,21 +24,21 @@ class Pictures:
         self.root, self.paths = root, files_in(root) if paths is None else paths
         self.by_stem: dict[str, list[Path]] = {}
         for path in self.paths:
-            self.by_stem.setdefault(path.stem.lower(), []).append(path)
+            self.by_stem.setdefault(folded(path.stem), []).append(path)
 
     def near(self, name: str, label_file: Path) -> Path | None:
         """Of several pictures with the name, the one whose folders agree best with the label's."""
-        given = Path(name.replace("\\", "/").lower())
-        address = Path(unquote(given.as_posix().split("?d=")[-1]))
+        given = Path(folded(name.replace("\\", "/")))
+        address = Path(folded(unquote(given.as_posix().split("?d=")[-1])))
         stems = given.name, given.stem, address.stem, UPLOAD_PREFIX.sub("", address.stem)
         found = next(filter(None, map(self.by_stem.get, stems)), [])
         if len(found) < 2:
             return found[0] if found else None
         split = split_of(label_file, self.root)
-        beside = {part.lower() for part in label_file.relative_to(self.root).parts[:-1]}
+        beside = {folded(part) for part in label_file.relative_to(self.root).parts[:-1]}
 
         def closeness(path: Path) -> tuple[int, ...]:
-            folders = [part.lower() for part in path.relative_to(self.root).parts[:-1]]
+            folders = [folded(part) for part in path.relative_to(self.root).parts[:-1]]
             return (
                 sum(folder in address.parts for folder in folders),
                 not is_under(path, self.root, (*MASK_FOLDERS, "segmentationobject")),

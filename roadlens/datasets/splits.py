@@ -83,7 +83,8 @@ class DataSet:
             unused = {"in test": splits["test"]}
             unused["in no list"] = set(self.placed).difference(*splits.values())
             lines.append(_listing("Not used", (f"{len(p)} {k}" for k, p in unused.items() if p)))
-        title = f"{self.root} ({self.format}), {split}: {len(chosen)} pictures{how}"
+        size = f"{len(chosen)} picture{'s' * (len(chosen) > 1)}"
+        title = f"{self.root} ({self.format}), {split}: {size}{how}"
         return "\n".join([title, *filter(None, lines)])
 
 

@@ -1,6 +1,7 @@
 """What the readers of the box formats share."""
 
 import math
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +38,7 @@ def checked_label(
         raise DataError(f"{where}: the box has no width or no height.")
     if name is None or not str(name).strip():
         raise DataError(f"{where}: the box has no known class.")
-    return Label(str(name).strip(), box, ignored)
+    return Label(unicodedata.normalize("NFC", str(name).strip()), box, ignored)
 
 
 def named_corners(table: Any, keys: str = "xmin ymin xmax ymax") -> list[float]:

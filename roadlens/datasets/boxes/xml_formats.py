@@ -22,7 +22,9 @@ def read_xml(pictures: Pictures) -> Iterator[Entry]:
         try:
             top = etree.fromstring(content, parser)
         except etree.XMLSyntaxError as error:
-            if not re.search(rb"(?i)<annotations?\b", content):
+            if not re.search(rb"(?i)<annotations?\b", content) and not pictures.near(
+                path.name, path
+            ):
                 continue
             cause = re.sub(r",? line \d+, column \d+$", "", error.msg).strip()
             if "encoding" in cause.lower():
