@@ -1,4 +1,7 @@
+import re
+
 import pytest
+from helpers import ROOT
 
 from roadlens import DataError
 from roadlens.training.recipe import CARDS, load_recipe, recipe_names
@@ -59,6 +62,12 @@ def test_a_stage_overrides_the_top_and_a_setting_overrides_both(tmp_path):
 def test_a_bad_stage_is_named(tmp_path, text, settings, message):
     with pytest.raises(DataError, match=message):
         written(tmp_path, text, *settings)
+
+
+def test_the_manuals_recipe_loads(tmp_path):
+    manual = (ROOT / "docs/training.md").read_text()
+    whole = written(tmp_path, re.search(r"```toml\n(.*?)```", manual, re.S)[1])
+    assert whole.start == whole.earlier[0].stage and whole.schedule.batch == 10
 
 
 def test_a_recipe_takes_the_data_keys_that_it_lacks_from_the_one_that_it_is_like():

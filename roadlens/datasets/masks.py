@@ -162,7 +162,7 @@ def _from_folders(root: Path, files: list[Path], masks: list[Path]) -> Found:
 
     by_key = {key(path): path for path in masks}
     found = {
-        path: mask and MaskedPicture(path, mask, len(classes), first, colours)
+        path: MaskedPicture(path, mask, len(classes), first, colours) if mask else None
         for path in files
         if is_under(path, root, PICTURE_FOLDERS)
         for mask in [by_key.get(key(path))]

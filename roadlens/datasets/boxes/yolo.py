@@ -85,6 +85,6 @@ def _row(words: list[str], names: list[str], size: np.ndarray, where: str) -> La
             box = [x - width / 2, y - height / 2, x + width / 2, y + height / 2]
         if not all(-0.01 <= number <= 1.01 for number in numbers):
             raise DataError(f"{where}: YOLO boxes are fractions of the picture, from 0 to 1.")
-        return (box * np.tile(size, 2)).tolist()
+        return np.multiply(box, np.tile(size, 2)).tolist()
 
     return checked_label(names[int(float(index))], corners, where)
