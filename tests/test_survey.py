@@ -14,7 +14,10 @@ from PIL import Image
 from PIL.ExifTags import GPS
 
 from roadlens.jobs.survey import findings, job, report
-from roadlens.jobs.survey.metadata import has_exiftool
+from roadlens.jobs.survey.metadata import Metadata, has_exiftool
+from roadlens.jobs.survey.places import Whereabouts
+from roadlens.jobs.survey.report.timeline import strips
+from roadlens.jobs.survey.tables import Tables
 from zoo.store.sources import SHIPPED
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -223,6 +226,24 @@ def test_any_file_name_stays_text(photos, tmp_path, monkeypatch):
     assert sources == ["'=1+1.jpg", "c.jpg", "caf\\udce9.jpg"]
     page = (tmp_path / "out" / "report.html").read_text()
     assert page.count("<figure") == 1 and "The sheet shows 1 of them" in page
+
+
+def test_the_weather_strip_shows_changes_and_leaves_gaps_empty(tmp_path):
+    log = {0: "sunny", 10: "sunny", 20: "rainy", 30: "rainy", 600: "dry"}
+    with job.open_survey(tmp_path) as store:
+        tables = Tables(store.database, tmp_path, every=5)
+        for minute, label in log.items():
+            reading = findings.Reading(None, label, "night" if label == "dry" else "day")
+            found = findings.Findings(signs=[], readings=[reading], metadata=Metadata())
+            tables.add(f"camera/{minute}.jpg", found, Whereabouts(NOON + timedelta(minutes=minute)))
+        (strip,) = strips(tables)
+        report.write_report(tables)
+    assert [(span.label, strip.when(span)) for span in strip.spans] == [
+        ("sunny", "12:00:00 to 12:20:00"),
+        ("rainy", "12:20:00 to 12:40:00"),
+        ("dry", "22:00:00 to 22:10:00"),
+    ]
+    assert 'data-weather="dry" class="night"' in (tmp_path / "report.html").read_text()
 
 
 def test_previews_beside_their_clips_are_left_out(tmp_path):
