@@ -41,9 +41,11 @@ def attention_statistics(
         found = attention(detector, picture, max(picture.shape))
         for name, gate in found.spatial_gates.items():
             cells[name].append(gate.ravel())
-        for key, values in (*found.spatial_gates.items(), *found.level_weights.items()):
-            for size, mean in _means(values, boxes, picture):
-                means[key, size].append(mean)
+        maps: list[tuple[str | int, np.ndarray]] = [*found.spatial_gates.items()]
+        maps += found.level_weights.items()
+        for key, values in maps:
+            for size, value in _means(values, boxes, picture):
+                means[key, size].append(value)
 
     def mean(key: str | int, *sizes: str) -> np.ndarray:
         return np.mean([each for size in sizes for each in means[key, size]], axis=0)

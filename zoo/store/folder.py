@@ -4,7 +4,6 @@ Large tensors are stored as 8-bit integers with one scale per output channel (`N
 `NAME.scale`), and come back as floats. Everything else is stored as it is.
 """
 
-from importlib import import_module
 from pathlib import Path
 
 import torch
@@ -76,10 +75,3 @@ def load_weights(network: nn.Module, folder: Path) -> None:
             "unknown or of another shape."
         )
     network.load_state_dict(state)
-
-
-def __getattr__(name: str) -> object:
-    """`load_network` and `save_network` are moving to `zoo.registry`."""
-    if name not in ("load_network", "save_network"):
-        raise AttributeError(name)
-    return getattr(import_module("zoo.registry"), name)
