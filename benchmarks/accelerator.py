@@ -6,7 +6,7 @@ import torch
 
 from benchmarks.inputs import Inputs
 from benchmarks.interfaces import seconds
-from benchmarks.stages import frames
+from roadlens.media.video import Clip
 from roadlens.pipeline import Lens
 
 
@@ -14,6 +14,7 @@ def gpu_lines(inputs: Inputs) -> Iterator[str]:
     if not torch.cuda.is_available():
         yield "No CUDA device: not measured."
         return
-    lens, pictures = Lens(device="cuda"), [picture for _, picture in frames(inputs.clip(1280, 720))]
+    with Clip(inputs.clip()) as clip:
+        lens, pictures = Lens(device="cuda"), [picture for _, picture in clip.frames()]
     rate = len(pictures) / seconds(lambda: lens.analyze_frames(pictures), 5)
     yield f"{torch.cuda.get_device_name()}: {rate:.0f} frames a second, all three models on every frame."

@@ -1,7 +1,6 @@
-"""The same file through the Python API, the command line and the page, timed."""
+"""Files through the command line and the page, timed."""
 
 import contextlib
-import json
 import socket
 import statistics
 import subprocess
@@ -11,13 +10,13 @@ import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from roadlens.jobs.analyze import ClipJob, is_photo, save_scene
-from roadlens.pipeline import Lens
+from roadlens.media.inputs import is_photo
 
 ROADLENS = [sys.executable, "-m", "roadlens"]
 
@@ -32,25 +31,17 @@ def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
     return statistics.median(times)
 
 
-def through_api(lens: Lens, path: Path, heatmaps: bool = False) -> float:
+def through_cli(command: str, paths: list[Path], *options: str) -> tuple[list[float], float]:
+    """Seconds from each line of output to the next (the first from the start), and peak MB."""
     with tempfile.TemporaryDirectory() as out:
-        if is_photo(path):
-            return seconds(lambda: save_scene(lens.analyze(path, heatmaps), Path(out)))
-        return seconds(ClipJob(lens, path, Path(out), heatmaps).run)
-
-
-def through_cli(paths: list[Path], *options: str) -> tuple[list[float], float]:
-    """Seconds from each record to the next (the first from the start), and peak resident MB."""
-    with tempfile.TemporaryDirectory() as out:
-        times = [time.perf_counter()]
-        command = [*ROADLENS, "analyze", *paths, "--out", out, "--json", *options]
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            peak = 0.0
-            for line in process.stdout:
-                assert "error" not in json.loads(line), line
+        times, peak = [time.perf_counter()], 0.0
+        arguments = [*ROADLENS, command, *paths, "--out", out, *options]
+        with subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
+            for _ in process.stdout:
                 times.append(time.perf_counter())
                 peak = max(peak, peak_megabytes(process.pid))
-    return [after - before for before, after in zip(times, times[1:], strict=False)], peak  # noqa: RUF007
+        assert process.returncode == 0, f"roadlens {command} failed"
+    return [after - before for before, after in pairwise(times)], peak
 
 
 def peak_megabytes(pid: int) -> float:

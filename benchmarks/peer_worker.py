@@ -6,42 +6,34 @@ The network is built from its description, so it finds nothing and has nothing t
 import json
 import os
 import sys
+import tempfile
 import time
+from itertools import islice
 from pathlib import Path
 
 os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG_DIR": os.getcwd()}
 sys.modules["openvino_telemetry"] = None
 
-import cv2  # noqa: E402
+import pillow_heif  # noqa: E402
 from ultralytics import YOLO, settings  # noqa: E402
 
 settings.update({"sync": False})
+pillow_heif.register_heif_opener()
+
+SIZE = 736, 1280
+MODEL = Path("1280x736_openvino_model")
+FRAMES = 100  # its rate does not depend on the picture, so a clip's start is enough
 
 
-def model(height: int, width: int) -> YOLO:
-    folder = Path(f"{width}x{height}_openvino_model")
-    if not folder.exists():
-        Path(YOLO("yolo26n.yaml").export(format="openvino", imgsz=(height, width))).rename(folder)
-    return YOLO(folder, task="detect")
-
-
-def photo_seconds(path: str, height: int, width: int) -> float:
-    detector, picture, times = model(height, width), cv2.imread(path), []
-    for _ in range(9):
-        start = time.perf_counter()
-        detector.predict(picture, imgsz=(height, width), verbose=False)
-        times.append(time.perf_counter() - start)
-    return sorted(times)[4]
-
-
-def clip_rate(path: str) -> float:
-    options = {"stream": True, "save": True, "verbose": False, "project": "out", "exist_ok": True}
-    times = [
-        time.perf_counter() for _ in model(736, 1280).predict(path, imgsz=(736, 1280), **options)
-    ]
+def rate(path: str) -> float:
+    """From the first result to the last, so that neither loading nor opening the file counts."""
+    with tempfile.TemporaryDirectory() as out:
+        options = {"stream": True, "save": True, "verbose": False, "project": out}
+        results = YOLO(MODEL, task="detect").predict(path, imgsz=SIZE, **options)
+        times = [time.perf_counter() for _ in islice(results, FRAMES)]
     return (len(times) - 1) / (times[-1] - times[0])
 
 
-clip, small, large = sys.argv[1:]
-measured = {"fps": clip_rate(clip), "720p": photo_seconds(small, 736, 1280)}
-print(json.dumps(measured | {"2048": photo_seconds(large, 2048, 2048)}))
+if not MODEL.exists():
+    Path(YOLO("yolo26n.yaml").export(format="openvino", imgsz=SIZE)).rename(MODEL)
+print(json.dumps([rate(path) for path in sys.argv[1:]]))

@@ -14,7 +14,6 @@ from roadlens.drawing.views import Painter, display_size
 from roadlens.media.background import ahead
 from roadlens.media.encoder import Encoder
 from roadlens.media.frame import Frame, Pixels
-from roadlens.media.inputs import is_photo
 from roadlens.media.outputs import Outputs, outputs, write_csv
 from roadlens.media.video import Clip
 from roadlens.pipeline import Lens
@@ -23,7 +22,6 @@ from roadlens.results import Scene
 from roadlens.video.analysis import QUEUED, ClipAnalysis
 from roadlens.words import word
 
-__all__ = ["ClipJob", "Record", "is_photo", "save_scene"]
 Record = dict[str, Any]
 VIEW_SIDE = 960
 CSV_COLUMNS = ("track", "code", "name", "score", "first", "last", "time", "frames")

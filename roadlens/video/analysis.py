@@ -47,7 +47,7 @@ class ClipAnalysis:
 
     def __init__(self, lens: Models, heatmaps: bool = False, every_frame: bool = False) -> None:
         on_cpu = lens.runtime.device.type == "cpu"
-        local = not lens.detector or getattr(lens.detector, "local", True)
+        local = not lens.detector or lens.detector.local
         self.lens, self.every_frame = lens, every_frame or not (on_cpu and local)
         self.refresh = RefreshPolicy(always=not on_cpu)
         self.tracker = Tracker()
@@ -69,18 +69,18 @@ class ClipAnalysis:
 
     def follow(self, frames: Iterable[Timed]) -> Iterator[Scene]:
         """A scene for each (time, picture), without waiting for later frames: for a live source."""
-        return map(self._scene, self._predict(frames, live=True))
+        return map(self._scene, self.predict(frames, live=True))
 
     def scenes(self, clip: Clip, source: str, fps: float = 0) -> Generator[Scene, None, None]:
         """A scene for each frame of a clip or, with `fps`, for at most that many a second."""
         with closing(ahead(clip.decoded(1 / fps if fps else 0), QUEUED)) as frames:
-            for found in self._predict(frames):
+            for found in self.predict(frames):
                 yield replace(self._scene(found), source=source)
 
     def run(self, clip: Clip) -> Generator[float, None, None]:
         """Only the tracks and the weather's timeline. It yields the seconds reached."""
         with closing(ahead(clip.decoded(), QUEUED)) as frames:
-            yield from (found.time or 0 for found in self._predict(frames, roads=False))
+            yield from (found.time or 0 for found in self.predict(frames, roads=False))
 
     def reviewed(self, clip: Clip) -> Generator[tuple[Predictions, set[int | None]], None, None]:
         """Each frame with the signs of the clip's list, and the tracks whose names may yet change.
@@ -89,7 +89,7 @@ class ClipAnalysis:
         """
         held: deque[Predictions] = deque()
         with closing(ahead(clip.decoded(), QUEUED)) as frames:
-            for found in self._predict(frames):
+            for found in self.predict(frames):
                 held.append(found)
                 late = (found.time or 0) - (held[0].time or 0) > HINDSIGHT_SECONDS
                 full = len(held) * found.picture.nbytes > HINDSIGHT_BYTES
@@ -108,7 +108,7 @@ class ClipAnalysis:
         scene = Scene(picture, found.signs, found.road, found.weather, time=found.time)
         return self._heatmaps.explain(scene) if self._heatmaps else scene
 
-    def _predict(
+    def predict(
         self, frames: Iterable[Timed], live: bool = False, roads: bool = True
     ) -> Iterator[Predictions]:
         """Without `roads`, the road is segmented only where the weather model needs it."""
@@ -154,7 +154,7 @@ class ClipAnalysis:
         if between and self._searched:
             start, before = self._searched
             stretch = Stretch([start, *group.frames], self._signs_in, self.lens.min_score)
-            for index, signs in enumerate(stretch.fill(before, found.signs)):
+            for index, signs in enumerate(stretch.fill(before, [] if cut else found.signs)):
                 (then, picture), near = between[index], 2 * index >= len(between) and not cut
                 fresh = Predictions(picture, signs, found.road if near else None, None)
                 yield self._carry_over(fresh, then, False)

@@ -79,7 +79,7 @@ class Stretch:
         return [sorted(signs, key=lambda sign: -sign.score) for signs in self._found.values()]
 
     def _pairs(self, first: list[Sign], last: list[Sign]) -> list[tuple[Sign, Sign]]:
-        """The plain signs of both ends that have one class and are each other's nearest."""
+        """The plain signs of both ends that are each other's nearest."""
         if not first or not last:
             return []
         boxes = (np.array([sign.box for sign in signs]) for signs in (first, last))
@@ -87,7 +87,7 @@ class Stretch:
         back = apart.argmin(0)
         pairs = [(first[i], last[j]) for i, j in enumerate(apart.argmin(1)) if back[j] == i]
         plain = self._least + PLAIN
-        return [(a, b) for a, b in pairs if a.code == b.code and min(a.score, b.score) >= plain]
+        return [(a, b) for a, b in pairs if min(a.score, b.score) >= plain]
 
     def _carry(self, start: Sign, end: Sign) -> list[Sign] | None:
         """The sign in every inner frame, or None unless its pixels are found in each."""
@@ -106,7 +106,9 @@ class Stretch:
                 return None
             box += np.tile((np.divide(at, PATCH) - 0.5) * (box[2:] - box[:2]), 2)
             x1, y1, x2, y2 = box.round().astype(int).tolist()
-            carried.append(Sign(start.code, min(start.score, end.score), (x1, y1, x2, y2)))
+            carried.append(
+                Sign((start, end)[share > 0.5].code, min(start.score, end.score), (x1, y1, x2, y2))
+            )
         return carried
 
     def _patch(self, index: int, box: Any, margin: float) -> np.ndarray | None:

@@ -10,7 +10,7 @@ from roadlens.media.frame import Frame, Pixels
 from roadlens.predictions import Road
 
 SEARCH_SECONDS = 0.15  # the longest that frames go without a search of the whole picture
-SEARCH_BYTES = 100e6  # and the most memory that they take while they wait for it
+SEARCH_FRAMES = 5  # and, at a high frame rate, the most frames from one such search to the next
 ROAD_SECONDS = 0.5  # the longest that a mask is reused, in a picture that hardly changes
 ROAD_CHANGES = 2.0, 8.0  # bounds on the change of a thumbnail, in grey levels, that renews a mask
 ROAD_DRIFT = 0.015  # one minus the IoU of a mask and the next, that the policy aims at
@@ -44,7 +44,7 @@ class RefreshPolicy:
         self._shape: tuple[int, ...] = ()
         self._previous: np.ndarray = np.zeros(0)
         self._at_road: np.ndarray = np.zeros(0)
-        self._usual_change = self._waiting_bytes = 0.0
+        self._usual_change, self._since_search = 0.0, 0
         self._road_change = ROAD_CHANGES[0]
         self._search_time = self._road_time = self._weather_time = -math.inf
 
@@ -57,11 +57,11 @@ class RefreshPolicy:
             self._usual_change += 0.3 * (min(change, 2 * CUT_CHANGE) - self._usual_change)
         self._shape, self._previous = picture.shape, small
         weather = cut or time - self._weather_time >= WEATHER_SECONDS - 1e-6
-        self._waiting_bytes += picture.nbytes
+        self._since_search += 1
         overdue = time - self._search_time > SEARCH_SECONDS + 1e-6
-        if not (search or weather or overdue or self._waiting_bytes > SEARCH_BYTES):
+        if not (search or weather or overdue or self._since_search >= SEARCH_FRAMES):
             return Needs()
-        self._search_time, self._waiting_bytes = time, 0
+        self._search_time, self._since_search = time, 0
         road = self.always or weather or time - self._road_time >= ROAD_SECONDS
         road = road or bool(cv2.absdiff(small, self._at_road).mean() > self._road_change)
         if road:
