@@ -48,7 +48,7 @@ def finder_boxes(cells: Tensor, column: Tensor, row: Tensor) -> Tensor:
 class Reader(nn.Module):
     """Class logits (the last is "not a sign") and the sign's box, in fractions of the crop."""
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self, classes: int, hidden: int = 320) -> None:
         super().__init__()
         self.features = nn.Sequential(
             CBL(3, 32, 5, 2),  # 24 x 24
@@ -60,26 +60,39 @@ class Reader(nn.Module):
             CBL(128, 192, 3, 2),  # 3 x 3
         )
         self.hidden = nn.Sequential(
-            nn.Flatten(), nn.Linear(192 * 9, 320, bias=False), nn.BatchNorm1d(320), nn.ReLU(True)
+            nn.Flatten(),
+            nn.Linear(192 * 9, hidden, bias=False),
+            nn.BatchNorm1d(hidden),
+            nn.ReLU(inplace=True),
         )
-        self.classify = nn.Linear(320, classes + 1)
-        self.refine = nn.Linear(320, 4)
+        self.classify = nn.Linear(hidden, classes + 1)
+        self.refine = nn.Linear(hidden, 4)
         nn.init.zeros_(self.refine.weight)
         nn.init.zeros_(self.refine.bias)
 
-    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+    def embed(self, crops: Tensor) -> Tensor:
         # Each crop gets the same brightness and contrast, so that dusk and fog look like noon.
         centred = crops - crops.mean((1, 2, 3), keepdim=True)
         spread = (centred * centred).mean((1, 2, 3), keepdim=True).sqrt()
-        x = self.hidden(self.features(centred / (spread + 0.05)))
+        return self.hidden(self.features(centred / (spread + 0.05)))
+
+    def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
+        x = self.embed(crops)
         centred_box = 0.5 + x.new_tensor([-0.5, -0.5, 0.5, 0.5]) / MARGIN
         return self.classify(x), centred_box + 0.05 * self.refine(x)
 
 
 class SignsFast(nn.Module):
-    """Both halves under one set of weights. `zoo.predictors.signs_fast` runs them in turn."""
+    """Both halves under one set of weights. `zoo.predictors.signs_fast` runs them in turn.
 
-    def __init__(self, classes: int) -> None:
+    `exemplars` are the reader's embeddings of that many training crops. Prediction does not use
+    them: fine-tuning rehearses them, so that new classes do not displace the old ones.
+    """
+
+    exemplars: Tensor
+
+    def __init__(self, classes: int, hidden: int = 320, exemplars: int = 0) -> None:
         super().__init__()
         self.finder = Finder()
-        self.reader = Reader(classes)
+        self.reader = Reader(classes, hidden)
+        self.register_buffer("exemplars", torch.zeros(exemplars, hidden), persistent=exemplars > 0)

@@ -65,7 +65,7 @@ def test_snow_lies_beside_the_road_and_night_darkens_the_sky(street):
 def test_spoiling_changes_crops_of_any_size_but_not_their_shape(side):
     rng = np.random.default_rng(0)
     crop = rng.integers(256, size=(side, side + 3, 3), dtype=np.uint8)
-    spoilt = [augment.spoil(crop, side / 1.25, rng) for _ in range(12)]
+    spoilt = [augment.corrupt(crop, side / 1.25, rng) for _ in range(12)]
     assert all(s.shape == crop.shape and s.dtype == np.uint8 for s in spoilt)
     assert sum((s != crop).any() for s in spoilt) >= 6
 

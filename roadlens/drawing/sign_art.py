@@ -1,7 +1,7 @@
 """Painting a sign's face, a little differently each time. Training and the examples use it."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -39,10 +39,17 @@ OUTLINES = {  # in a unit square
     "triangle": _TRIANGLE,
     "inverted": 1 - _TRIANGLE,
     "square": _regular(4, 0.5),
+    "pentagon": np.array([(0.5, 0), (1, 0.5), (1, 1), (0, 1), (0, 0.5)]),
 }
 
 
-@cache
+def shrunk_outline(shape: str, scale: float) -> np.ndarray:
+    """An outline scaled about the point that is equally far from all its sides."""
+    centre = np.array([0.5, {"triangle": 0.64, "inverted": 0.36, "pentagon": 0.58}.get(shape, 0.5)])
+    return centre + (OUTLINES[shape] - centre) * scale
+
+
+@lru_cache(maxsize=4096)
 def lettering(text: str, font: str) -> np.ndarray:
     image = Image.new("L", (72 * len(text) + 40, 200))
     face = ImageFont.truetype(font, 64)
@@ -68,10 +75,9 @@ class Face:
         """Nested copies of an outline, as (paint, scale) from the outside in."""
         self.shape = shape
         self.aspect = 1.12 if shape in ("triangle", "inverted") else 1.0
-        centre = np.array([0.5, {"triangle": 0.64, "inverted": 0.36}.get(shape, 0.5)])
         self.pixels[:] = self.paint[layers[0][0]]
         for paint, scale in layers[1:]:
-            self.polygon(centre + (OUTLINES[shape] - centre) * scale, paint)
+            self.polygon(shrunk_outline(shape, scale), paint)
 
     def rimmed(self, shape: str, border: str, inside: str, inner: float) -> None:
         rim = "white" if self.rng.random() < 0.5 else border
@@ -88,20 +94,22 @@ class Face:
         points = [along * a * length / 2 + across * (b * width / 2 + aside) for a, b in corners]
         self.polygon(np.array(points) + 0.5, paint)
 
-    def stamp(self, mask: np.ndarray, x: float, y: float, w: float, h: float, paint: str) -> None:
-        """Paint through a mask stretched to w x h around (x, y)."""
+    def disc(self, x: float, y: float, radius: float, paint: str) -> None:
+        self.polygon((OUTLINES["circle"] - 0.5) * 2 * radius + (x, y), paint)
+
+    def stamp(
+        self, mask: np.ndarray, x: float, y: float, w: float, h: float, paint: str | np.ndarray
+    ) -> None:
+        """Paint a colour, or a picture as large as the mask, through a mask of w x h at (x, y)."""
         x, y = np.array([x, y]) + self.rng.normal(0, 0.008, 2)
         x1, y1 = max(0, round((x - w / 2) * self.side)), max(0, round((y - h / 2) * self.side))
         part = self.pixels[
             y1 : y1 + max(2, round(h * self.side)), x1 : x1 + max(2, round(w * self.side))
         ]
-        alpha = cv2.resize(mask, part.shape[1::-1], interpolation=cv2.INTER_AREA)[:, :, None] / 255
-        part[:] = part + (self.paint[paint] - part) * alpha
-
-    def fit(self, mask: np.ndarray, x: float, y: float, size: float, paint: str) -> None:
-        """Stamp a pictogram in about its own proportions."""
-        sides = np.array(mask.shape[::-1]) / max(mask.shape) * self.rng.uniform(0.88, 1.08, 2)
-        self.stamp(mask, x, y, sides[0] * size, sides[1] * size, paint)
+        size = part.shape[1::-1]
+        alpha = cv2.resize(mask, size, interpolation=cv2.INTER_AREA)[:, :, None] / np.float32(255)
+        colour = self.paint[paint] if isinstance(paint, str) else cv2.resize(paint, size)
+        part[:] = part + (np.asarray(colour, np.float32) - part) * alpha
 
     def write(self, text: str, x: float, y: float, widest: float, h: float, paint: str) -> None:
         mask = lettering(text, self.font)
@@ -110,3 +118,10 @@ class Face:
         h *= self.rng.uniform(0.86, 1.12)
         w = h * mask.shape[1] / mask.shape[0] * self.rng.uniform(0.8, 1.15) / self.aspect
         self.stamp(mask, x, y, min(w, widest * self.rng.uniform(0.9, 1.04)), h, paint)
+
+    def write_lines(
+        self, lines: Sequence[str], top: float, bottom: float, widest: float, paint: str
+    ) -> None:
+        pitch = (bottom - top) / len(lines)
+        for row, line in enumerate(lines):
+            self.write(line, 0.5, top + (row + 0.5) * pitch, widest, 0.72 * pitch, paint)

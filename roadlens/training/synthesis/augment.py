@@ -77,7 +77,7 @@ def misexpose(picture: Picture, rng: Generator) -> Picture:
     return np.asarray(cv2.convertScaleAbs(picture, None, gain, rng.uniform(0, 14)))
 
 
-def spoil(picture: Picture, sign: float, rng: Generator) -> Picture:
+def corrupt(picture: Picture, sign: float, rng: Generator) -> Picture:
     """Bad exposure, shake, poor focus, or leaves and dirt in front, for signs `sign` px tall."""
     kind = rng.uniform(-0.3, 1)
     if kind < 0 or rng.random() < 0.15:
@@ -91,7 +91,7 @@ def spoil(picture: Picture, sign: float, rng: Generator) -> Picture:
         streak = streak.T if rng.random() < 0.3 else streak
         return np.asarray(cv2.filter2D(picture, -1, streak / streak.sum()))
     if kind < 0.65:
-        return np.asarray(cv2.GaussianBlur(picture, (0, 0), sign * rng.uniform(0.02, 0.055)))
+        return np.asarray(cv2.GaussianBlur(picture, (0, 0), sign * rng.uniform(0.02, 0.075)))
     blotch = sign * log_uniform(rng, 0.08, 0.45)
     grid = rng.standard_normal([int(side / blotch) + 2 for side in picture.shape[:2]], np.float32)
     field = cv2.resize(grid, picture.shape[1::-1], interpolation=cv2.INTER_CUBIC)

@@ -13,28 +13,36 @@ from numpy.random import Generator
 
 from roadlens.datasets.boxes import BoxedPicture, read_boxes
 from roadlens.datasets.files import files_in, held_out, split_of, unpacked
+from roadlens.drawing.sign_art import OUTLINES
 from roadlens.media.photo import Picture, read_photo
-from roadlens.signs import CODES, TT100K_45, as_code, family, split_number
+from roadlens.signs import CODES, TT100K_45, family, meaning, split_number
+from roadlens.signs.names import label_in
 from roadlens.training.picks import Pick, pick
 from roadlens.training.recipe import Strict
 from roadlens.training.synthesis import augment
-from roadlens.training.synthesis.cutouts import Cutout, shape_of
-from roadlens.training.synthesis.drawn_signs import SignPainter
-from roadlens.training.synthesis.more_signs import with_more_signs
+from roadlens.training.synthesis.cutouts import BOARD, NOT_A_SIGN, Cutout
+from roadlens.training.synthesis.decoys import DecoyPainter
+from roadlens.training.synthesis.drawn_signs import SignPainter, find_fonts
+from roadlens.training.synthesis.more_signs import in_our_codes, untyped_signs, with_more_signs
 
-MIRRORS = {"i5": "i6", "i10": "i12", "i14": "i15", "p19": "p23", "p21": "p28", "w10": "w11"}
-MIRRORS |= {"w18": "w47", "w21": "w22", "w42": "w43", "w58": "w59"}
-MIRRORS |= {b: a for a, b in MIRRORS.items()}
-MIRRORS |= {c: c for c in "i2 i3 i4 i13 ip io wo pg pn pne pb p5 w13 w32 w55 w57 w63".split()}
-EVERY_SIGN = CODES
-WORLDWIDE = {"ps": 10, "pg": 6, "pne": 6, "pn": 4, "pnl": 4, "ip": 6, "po": 8, "wo": 6, "io": 4}
+# Painting takes longer than a training step's share, so each drawing is kept and used many times,
+# in another pose and light each time.
+DRAWINGS, DECOYS = 40_000, 10_000
+KEPT_SIDE = 72  # px
+# How much more often than the rest some signs are drawn: those that are met everywhere.
+EVERYWHERE = """i3 i5 i6 i10 i12 i13 p1 p5 p19 p23 p26 w10 w11 w13 w18 w20 w21 w22 w24 w29 w32 w42
+w43 w45 w47 w55 w56 w57 w58 w59 w63 chevron-left chevron-right one-way-left one-way-right parking
+railroad-crossing advisory-maximum-speed-limit"""
+DRAWN_WEIGHTS = dict.fromkeys(EVERYWHERE.split(), 3)
+DRAWN_WEIGHTS |= {"ps": 8, "pg": 5, "pne": 5, "pn": 3, "pnl": 6, "ip": 4}
+DRAWN_WEIGHTS |= {"po": 30, "wo": 14, "io": 6}
 
 load = lru_cache(maxsize=400)(read_photo)  # scenes, which are large
 _load_small = lru_cache(maxsize=8000)(read_photo)
 
 
 class Crops(Strict):
-    """A folder or tar archive of `[SPLIT/]CODE/GROUP_N` pictures."""
+    """A folder or tar archive of `[SPLIT/]CLASS/GROUP_N` pictures."""
 
     path: str
     margin: float = 0.0  # the share of each side that is not sign
@@ -44,120 +52,182 @@ class Crops(Strict):
 class BankSettings(Strict):
     classes: Literal["labelled", "every-sign", "tt100k-45"] = "labelled"
     scenes: list[str] = ["."]
-    crops: list[Crops] = []
+    partly_labelled: list[str] = []  # scenes in which an unboxed area may hold a sign
+    untyped: list[str] = []  # backgrounds in which every sign has a box, but no class
     backgrounds: list[Pick] = []
-    more_signs: str | None = None  # a CSV of those that the scenes and backgrounds hold unlabelled
-    templates: str | None = None
+    more_signs: str | None = None  # a CSV of signs that the labels of all these lack
+    crops: list[Crops] = []
+    drawings: list[str] = []  # folders or tar archives of RGBA drawings
+    skipped_drawings: list[str] = []  # patterns of those without a meaning that would mislead
     fonts: list[str] = []
     drawn: float = 0.0  # the share of pasted signs that are drawn
-    spoilt: float = 0.0  # the share of pictures that are badly lit, blurred or partly hidden
+    corrupted: float = 0.0  # the share of pictures that are badly lit, blurred or partly hidden
 
 
-def as_cutout(picture: Picture, code: str) -> Cutout:
+def real_cutout(picture: Picture, code: str, shape: str = "") -> Cutout:
+    row = meaning(code.split()[0])
+    shape = shape or (row.shape if row else "square")
     aspect = picture.shape[1] / picture.shape[0]
-    return Cutout(augment.shrink(picture, 128).copy(), code, shape_of(code), aspect)
+    return Cutout.shaped(augment.shrink(picture, 128).copy(), code, shape, aspect)
 
 
 class SignBank:
-    def __init__(self, settings: BankSettings, data: Path, cache: Path) -> None:
+    def __init__(self, settings: BankSettings, data: Path, cache_folder: Path) -> None:
         self.settings = settings
         self.scenes = [s for name in settings.scenes for s in read_boxes(data / name, "train")]
         self.val_scenes = [s for name in settings.scenes for s in read_boxes(data / name, "val")]
         self.val_cutouts: list[Cutout] = []
         real: dict[str, list[tuple[Cutout, float]]] = defaultdict(list)
-        for cutout, weight in self._real_cutouts(data, cache):
+        for cutout, weight in self._real_cutouts(data, cache_folder):
             real[cutout.code].append((cutout, weight))
-        fixed = {"every-sign": EVERY_SIGN, "tt100k-45": TT100K_45}
+        fixed = {"every-sign": CODES, "tt100k-45": TT100K_45}
         self.classes = fixed.get(settings.classes, sorted(real))
+        self._numbers = {code: number for number, code in enumerate(self.classes)}
         self.real = {code: [cutout for cutout, _ in found] for code, found in real.items()}
         self._within = {code: np.cumsum([w for _, w in found]) for code, found in real.items()}
         self._real_odds = np.cumsum([odds[-1] ** 0.6 for odds in self._within.values()])
         self._real_codes = list(self.real)
-        bare = (
-            BoxedPicture(path, np.zeros((0, 4)), ()) for path in pick(data, settings.backgrounds)
-        )
-        self.backgrounds = with_more_signs(bare, settings.more_signs, data)
-        self.scenes = with_more_signs(self.scenes, settings.more_signs, data)
-        self.labelled = self.scenes + [picture for picture in self.backgrounds if picture.labels]
-        self._large = {scene.path for scene in self.scenes}
+        self._read_backgrounds(data)
         self.painter = None
-        if settings.templates:
-            self.painter = SignPainter(data / settings.templates, settings.fonts)
-            self._drawn_codes = [code for code in self.classes if self.painter.can_draw(code)]
-            self._drawn_odds = np.cumsum([_drawn_weight(code) for code in self._drawn_codes])
+        if settings.drawings:
+            self._prepare_drawings(data, cache_folder)
 
-    def _real_cutouts(self, data: Path, cache: Path) -> Iterator[tuple[Cutout, float]]:
+    def _real_cutouts(self, data: Path, cache_folder: Path) -> Iterator[tuple[Cutout, float]]:
         for scene in self.scenes:
-            for box, code in zip(
-                scene.boxes.round().clip(0).astype(int), scene.labels, strict=True
-            ):
+            boxes = scene.boxes.round().clip(0).astype(int)
+            for box, code in zip(boxes, scene.labels, strict=True):
                 part = load(scene.path)[box[1] : box[3], box[0] : box[2]]
                 if min(part.shape[:2]) > 3:
-                    yield as_cutout(part, code), 1.0
+                    yield real_cutout(part, code), 1.0
         val_ids = {scene.path.stem for scene in self.val_scenes}
         for source in self.settings.crops:
-            root = unpacked(data / source.path, cache)
+            root = unpacked(data / source.path, cache_folder)
+            data_set = Path(source.path).name.split("-crops")[0]
             for path in files_in(root):
-                if split_of(path, root) == "test":
+                label = label_in(data_set, path.parent.name)
+                if split_of(path, root) == "test" or not label.codes:
                     continue
                 picture = read_photo(path)
                 y, x = (np.array(picture.shape[:2]) * source.margin).round().astype(int)
-                cutout = as_cutout(
-                    picture[y : -y or None, x : -x or None], as_code(path.parent.name)
-                )
+                tight = picture[y : -y or None, x : -x or None]
+                cutout = real_cutout(tight, " ".join(label.codes), label.shape)
                 group = path.stem.split("_")[0]
-                if group in val_ids or held_out(
-                    group + source.path + cutout.code * bool(source.margin), 0.05
-                ):
+                # Where crops have a margin, the groups are tracks that each class numbers anew.
+                key = group + source.path + cutout.code * bool(source.margin)
+                if group in val_ids or held_out(key, 0.05):
                     self.val_cutouts.append(cutout)
                 else:
                     yield cutout, source.weight
 
+    def _read_backgrounds(self, data: Path) -> None:
+        settings = self.settings
+        bare = [BoxedPicture(p, np.zeros((0, 4)), ()) for p in pick(data, settings.backgrounds)]
+        untyped = [picture for name in settings.untyped for picture in untyped_signs(data / name)]
+        self.fully_boxed = {picture.path for picture in untyped}
+        self.backgrounds = with_more_signs(bare + untyped, settings.more_signs, data)
+        self.scenes = with_more_signs(self.scenes, settings.more_signs, data)
+        partly = [s for name in settings.partly_labelled for s in in_our_codes(data / name)]
+        self.partly_labelled = {scene.path for scene in partly}
+        others = [p for p in self.backgrounds + partly if any(map(is_sign, p.labels))]
+        self.labelled = self.scenes + others
+        self._large = {scene.path for scene in self.scenes}
+
+    def _prepare_drawings(self, data: Path, cache_folder: Path) -> None:
+        settings = self.settings
+        folders = [unpacked(data / name, cache_folder) for name in settings.drawings]
+        paths = [path for folder in folders for path in files_in(folder)]
+        painter = SignPainter(paths, settings.skipped_drawings, find_fonts(settings.fonts))
+        codes = [code for code in self.classes if painter.can_draw(code)]
+        odds = np.cumsum([_drawn_weight(code) for code in codes])
+        self.painter, self._decoys = painter, DecoyPainter(painter, codes, self.patch)
+        self._drawn_codes, self._drawn_odds = codes, odds
+        self._drawings: dict[int, Cutout] = {}
+        self._decoy_drawings: dict[int, Cutout] = {}
+
     def label(self, code: str) -> int:
         """The class number. A sign that is no class is its family's unknown, if every sign counts."""
-        if code not in self.classes and self.settings.classes == "every-sign":
+        if code not in self._numbers and self.settings.classes == "every-sign":
             code = family(code) or code
-        return self.classes.index(code) if code in self.classes else -1
+        return self._numbers.get(code, -1)
 
     def sign(self, rng: Generator) -> Cutout:
         """A sign, at times against the light or in the headlights."""
-        cutout = self._sign(rng)
-        if self.settings.spoilt and rng.random() < self.settings.spoilt / 3:
+        drawn = self.painter and rng.random() < self.settings.drawn
+        cutout = self._drawing(int(rng.integers(DRAWINGS))) if drawn else self._real(rng)
+        if self.settings.corrupted and rng.random() < self.settings.corrupted / 3:
             return replace(cutout, picture=augment.misexpose(cutout.picture, rng))
         return cutout
 
-    def _sign(self, rng: Generator) -> Cutout:
+    def _real(self, rng: Generator) -> Cutout:
         """Rare classes are drawn more often than their share."""
-        if self.painter and rng.random() < self.settings.drawn:
-            return self.painter.draw(self._drawn_codes[_draw(self._drawn_odds, rng)], rng)
-        code = self._real_codes[_draw(self._real_odds, rng)]
-        cutout = self.real[code][_draw(self._within[code], rng)]
-        if code in MIRRORS and rng.random() < 0.2 and MIRRORS[code] in self.classes:
-            return replace(cutout, picture=cutout.picture[:, ::-1].copy(), code=MIRRORS[code])
+        code = self._real_codes[draw_index(self._real_odds, rng)]
+        cutout = self.real[code][draw_index(self._within[code], rng)]
+        row = meaning(code)
+        if row and row.mirror in self._numbers and rng.random() < 0.2:
+            return cutout.mirrored(row.mirror)
         return cutout
+
+    def _drawing(self, number: int) -> Cutout:
+        if number not in self._drawings:
+            assert self.painter
+            rng = np.random.default_rng([number, 0])
+            place = (number + 0.5) / DRAWINGS * self._drawn_odds[-1]
+            drawing = self.painter.draw(
+                self._drawn_codes[self._drawn_odds.searchsorted(place)], rng
+            )
+            picture = augment.shrink(weathered(drawing.picture, rng), KEPT_SIDE)
+            self._drawings[number] = replace(drawing, picture=picture)
+        return self._drawings[number]
+
+    def decoy(self, rng: Generator) -> Cutout:
+        """A drawn decoy, or any patch in a sign's outline, so that a pasted edge is no clue."""
+        if not self.painter or rng.random() < 0.12:
+            shape = list(OUTLINES)[rng.integers(len(OUTLINES))]
+            return Cutout.shaped(self.patch(48, 48, rng), NOT_A_SIGN, shape, 1.0)
+        number = int(rng.integers(DECOYS))
+        if number not in self._decoy_drawings:
+            own = np.random.default_rng([number, 1])
+            decoy = self._decoys.draw(own)
+            if own.random() < 0.6:
+                decoy = replace(decoy, picture=weathered(decoy.picture, own))
+            self._decoy_drawings[number] = decoy
+        return self._decoy_drawings[number]
 
     def pixels(self, picture: BoxedPicture) -> Picture:
         return (load if picture.path in self._large else _load_small)(picture.path)
 
     def background(self, rng: Generator) -> BoxedPicture:
-        among = self.backgrounds if self.backgrounds and rng.random() < 0.5 else self.scenes
+        among = self.backgrounds if self.backgrounds and rng.random() < 0.65 else self.scenes
         return among[rng.integers(len(among))]
 
     def patch(self, width: int, height: int, rng: Generator) -> Picture:
         """A piece of some background, at this size."""
         picture = self.pixels(self.background(rng))
-        side = min(int(max(width, height) * rng.uniform(0.8, 2)) + 1, *picture.shape[:2])
-        y = int((picture.shape[0] - side) * rng.uniform(0, 0.7))
-        x = rng.integers(picture.shape[1] - side + 1)
+        zoom, down, along = rng.random(3).tolist()
+        side = min(int(max(width, height) * (0.8 + 1.2 * zoom)) + 1, *picture.shape[:2])
+        y, x = int((picture.shape[0] - side) * 0.7 * down), int((picture.shape[1] - side) * along)
         return np.asarray(cv2.resize(picture[y : y + side, x : x + side], (width, height)))
 
 
-def _draw(cumulative: np.ndarray, rng: Generator) -> int:
-    return int(np.searchsorted(cumulative, rng.random() * cumulative[-1]))
+def is_sign(code: str) -> bool:
+    return code not in (NOT_A_SIGN, BOARD)
+
+
+def weathered(picture: Picture, rng: Generator) -> Picture:
+    """Give a clean drawing what real signs already have: uneven light, haze and soft edges."""
+    light = rng.normal(1, rng.uniform(0, 0.16), (3, 3)) * rng.uniform(0.35, 1.1)
+    shade = cv2.resize(light.astype(np.float32), picture.shape[1::-1])
+    haze = rng.uniform(0, 0.4) ** 2 * 2
+    shaded = cv2.convertScaleAbs(picture * shade[:, :, None], None, 1 - haze, haze * 170)
+    return np.asarray(cv2.GaussianBlur(shaded, (0, 0), augment.log_uniform(rng, 0.35, 1.6)))
+
+
+def draw_index(cumulative_odds: np.ndarray, rng: Generator) -> int:
+    return int(cumulative_odds.searchsorted(rng.random() * cumulative_odds[-1]))
 
 
 def _drawn_weight(code: str) -> float:
     kind, number = split_number(code)
     if kind == "pl":
-        return 7 if number.endswith("0") else 5
-    return WORLDWIDE.get(code, 0.8 if number else 1)
+        return 7 if number.endswith("0") or int(number) < 80 else 2
+    return DRAWN_WEIGHTS.get(code, 0.6 if number else 1)

@@ -1,26 +1,28 @@
 """Small training windows of real scenes, with signs pasted in."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from roadlens.datasets.boxes import BoxedPicture
-from roadlens.drawing.sign_art import OUTLINES
 from roadlens.media.photo import Picture
 from roadlens.training.synthesis import augment
-from roadlens.training.synthesis.cutouts import Cutout, Pose, paste, random_pose
-from roadlens.training.synthesis.sign_bank import BankSettings, SignBank, load
+from roadlens.training.synthesis.cutouts import Cutout, Pose, paste, random_pose, stencil
+from roadlens.training.synthesis.sign_bank import BankSettings, SignBank, is_sign, load
 
 BOARDS = [(235, 235, 232), (235, 235, 232), (240, 205, 40), (205, 228, 60), (25, 70, 165)]
 BOARDS += [(20, 110, 75), (120, 122, 126), (25, 25, 28)]
+# Sensor noise with a deviation of 32, drawn once: drawing it for each picture is slow.
+_NOISE = np.random.default_rng(0).normal(0, 32, 400_000).clip(-127, 127).astype(np.int8)
 
 
 class WindowSettings(BankSettings):
     side: int = 256
     pasted: tuple[int, int] = (0, 6)  # the fewest and the most signs tried per window
     sizes: tuple[float, float] = (12, 110)  # their heights in px
+    decoys: float = 0.15  # the share of them that are no signs
     harshness: float = 1.0  # scales how often a window gets bad weather, blur or noise
 
 
@@ -29,41 +31,33 @@ class Window:
     picture: Picture
     boxes: list[np.ndarray] = field(default_factory=list)
     codes: list[str] = field(default_factory=list)  # "" for a thing that is no sign
+    fully_labelled: bool = True  # if not, what lies outside the boxes may be a sign
 
     def is_free(self, box: np.ndarray) -> bool:
-        taken = np.array(self.boxes).reshape(-1, 4)
-        return not ((taken[:, :2] < box[2:] - 1) & (taken[:, 2:] > box[:2] + 1)).all(1).any()
-
-
-def lit(cutout: Cutout, rng: Generator) -> Picture:
-    """A cutout's picture under another light. Drawn signs also get what real ones already have."""
-    picture = cutout.picture
-    if not cutout.drawn:
-        return augment.recolour(picture, 0.7, rng)
-    light = rng.normal(1, rng.uniform(0, 0.16), (3, 3)) * rng.uniform(0.35, 1.1)
-    shade = cv2.resize(light.astype(np.float32), picture.shape[1::-1])
-    haze = rng.uniform(0, 0.4) ** 2 * 2
-    shaded = cv2.convertScaleAbs(picture * shade[:, :, None], None, 1 - haze, haze * 170)
-    soft = cv2.GaussianBlur(shaded, (0, 0), augment.log_uniform(rng, 0.4, 1.8))
-    return augment.recolour(np.asarray(soft), 0.7, rng)
+        x1, y1, x2, y2 = box.tolist()
+        taken = (other.tolist() for other in self.boxes)
+        return not any(
+            a < x2 - 1 and b < y2 - 1 and c > x1 + 1 and d > y1 + 1 for a, b, c, d in taken
+        )
 
 
 def mount(canvas: Picture, cutout: Cutout, pose: Pose, rng: Generator) -> None:
-    """Paste a sign, at times with a pole under it or a board behind it."""
+    """Paste a cutout under another light. A sign at times gets a pole, or a board behind it."""
 
     def behind(left: float, top: float, width: float, height: float, colour: np.ndarray) -> None:
         place = pose.matrix @ np.array([[width, 0, left], [0, height, top], [0, 0, 1]])
         flat = np.full((24, 24, 3), colour.clip(0, 255), np.uint8)
-        paste(canvas, flat, Pose(place, "square"), "square")
+        paste(canvas, flat, place, stencil("square"))
 
-    if rng.random() < 0.35:
+    if cutout.code and rng.random() < 0.35:
         behind(0.45, 0.5, 0.1, rng.uniform(1, 2), np.full(3, rng.uniform(40, 190)))
-    if rng.random() < 0.13 and cutout.shape != "square":
-        edge, colour = rng.uniform(0.03, 0.2), np.array(BOARDS[rng.integers(len(BOARDS))])
-        tall = 1 + 2 * edge + rng.choice([0, 0.5])
+    if is_sign(cutout.code) and len(cutout.outline) > 5 and rng.random() < 0.15:
+        edge, colour = rng.uniform(0.05, 0.25), np.array(BOARDS[rng.integers(len(BOARDS))])
+        tall = 1 + 2 * edge + rng.uniform(0.3, 1) * (rng.random() < 0.6)
         behind(-edge, -edge, 1 + 2 * edge, tall, colour * rng.uniform(0.5, 1))
     whole = not cutout.drawn and rng.random() < 0.15  # with the corners that it was cut with
-    paste(canvas, lit(cutout, rng), pose, "square" if whole else cutout.shape)
+    alpha = stencil("square") if whole else cutout.alpha
+    paste(canvas, augment.recolour(cutout.picture, 0.7, rng), pose.matrix, alpha)
 
 
 def degrade(picture: Picture, harshness: float, rng: Generator) -> Picture:
@@ -71,8 +65,9 @@ def degrade(picture: Picture, harshness: float, rng: Generator) -> Picture:
     if rng.random() < 0.25 * harshness:
         picture = np.asarray(cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 1.0)))
     if rng.random() < 0.2 * harshness:
-        noise = rng.standard_normal(picture.shape, np.float32) * rng.uniform(1, 6)
-        picture = (picture + noise).clip(0, 255).astype(np.uint8)
+        start = rng.integers(len(_NOISE) // 2)
+        noise = np.resize(_NOISE[start : start + picture.size], picture.shape)
+        picture = np.asarray(cv2.addWeighted(picture, 1, noise, rng.uniform(1, 6) / 32, 0, dtype=0))
     return augment.recompress(picture, rng, 35) if rng.random() < 0.5 * harshness else picture
 
 
@@ -84,11 +79,14 @@ def scene_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> Wi
     size = np.array(picture.shape[1::-1])
     scale = augment.log_uniform(rng, 0.5 if settings.harshness < 1 else 0.28, 1.4)
     centre = size * rng.uniform((0, 0.1), (1, 0.8))
-    if around and scene.labels:
-        box = scene.boxes[rng.integers(len(scene.boxes))]
-        scale = np.clip(augment.log_uniform(rng, *settings.sizes) / (box[3] - box[1]), 0.3, 2)
+    signs = [box for box, code in zip(scene.boxes, scene.labels, strict=True) if is_sign(code)]
+    if around and signs:
+        box = signs[rng.integers(len(signs))]
+        scale = np.clip(augment.log_uniform(rng, *settings.sizes) / (box[3] - box[1]), 0.2, 2)
         centre = (box[:2] + box[2:]) / 2 + rng.uniform(-0.35, 0.35, 2) * settings.side / scale
-    return _cut_window(picture, scene, centre, scale, settings.side)
+    window = _cut_window(picture, scene, centre, scale, settings.side)
+    window.fully_labelled = scene.path not in bank.partly_labelled
+    return window
 
 
 def _cut_window(
@@ -98,10 +96,11 @@ def _cut_window(
     span = np.minimum(round(side / scale), size.min())
     corner = np.clip(centre - span / 2, 0, size - span).astype(int)
     part = picture[corner[1] : corner[1] + span, corner[0] : corner[0] + span]
-    smooth = cv2.INTER_AREA if span > 1.4 * side else cv2.INTER_LINEAR
-    window = Window(np.asarray(cv2.resize(part, (side, side), interpolation=smooth)))
+    if span > 1.6 * side:  # in two steps, which is smooth and far quicker than averaging areas
+        part = np.asarray(cv2.resize(part, (2 * side, 2 * side)))
+    window = Window(np.asarray(cv2.resize(part, (side, side))))
     for box, code in zip(scene.boxes, scene.labels, strict=True):
-        box = (box - np.tile(corner, 2)) * side / span
+        box = (box - corner[[0, 1, 0, 1]]) * side / span
         if (box[2:] > 0).all() and (box[:2] < side).all():
             window.boxes.append(box)
             window.codes.append(code)
@@ -125,18 +124,11 @@ def sign_windows(bank: SignBank, settings: WindowSettings, most: int = 120) -> l
         for place, cutout in enumerate(crops[start : start + per_side**2]):
             centre = np.array(divmod(place, per_side)) * 80 + 40
             pose = random_pose(cutout, min(len(cutout.picture), 68), rng).moved(*centre)
-            paste(window.picture, cutout.picture, pose, cutout.shape)
+            paste(window.picture, cutout.picture, pose.matrix, cutout.alpha)
             window.boxes.append(pose.box)
             window.codes.append(cutout.code)
         windows.append(window)
     return windows[:most]
-
-
-def _not_a_sign(bank: SignBank, rng: Generator) -> Cutout:
-    """A decoy, or any patch in a sign's outline, so that a pasted edge does not mean "sign"."""
-    if bank.painter and rng.random() < 0.5:
-        return bank.painter.decoy(rng)
-    return Cutout(bank.patch(48, 48, rng), "", str(rng.choice(list(OUTLINES))), 1.0)
 
 
 def pasted_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> Window:
@@ -144,12 +136,11 @@ def pasted_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> W
     placed: list[tuple[Cutout, Pose]] = []
     count = rng.integers(settings.pasted[0], settings.pasted[1] + 1)
     for size in sorted(augment.log_uniform(rng, *settings.sizes) for _ in range(count))[::-1]:
-        cutout = bank.sign(rng) if rng.random() < 0.85 else _not_a_sign(bank, rng)
+        cutout = bank.sign(rng) if rng.random() >= settings.decoys else bank.decoy(rng)
         if not cutout.drawn:  # a real sign is not blown up into a blur
             size = min(size, 2.2 * len(cutout.picture))
-        if not placed and cutout.drawn and rng.random() < 0.12:  # so near that its parts fill cells
-            size = settings.sizes[1] * rng.uniform(1.6, 3)
-            cutout = replace(cutout, picture=np.asarray(cv2.resize(cutout.picture, (192, 192))))
+        if not placed and cutout.drawn and cutout.code and rng.random() < 0.1:
+            size = settings.sizes[1] * rng.uniform(1.6, 3)  # so near that its parts fill cells
         pose = random_pose(cutout, size, rng)
         own = pose.box
         for attempt in range(8):
@@ -157,13 +148,15 @@ def pasted_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> W
             if attempt == 0 and window.boxes and rng.random() < 0.25:  # one under another
                 above = window.boxes[-1]
                 spot = np.array([(above[0] + above[2]) / 2, above[3] - own[1] + rng.uniform(0, 3)])
-            if window.is_free(own + np.tile(spot, 2)):
+            box = own + spot[[0, 1, 0, 1]]
+            if window.is_free(box):
                 placed.append((cutout, pose.moved(*spot)))
-                window.boxes.append(own + np.tile(spot, 2))
+                window.boxes.append(box)
                 window.codes.append(cutout.code)
                 break
     before = window.picture.copy()
-    for cutout, pose in sorted(placed, key=lambda item: item[1].box[1]):  # poles go behind
+    # Decoys reach past their boxes, and poles hang down: both go behind the signs.
+    for cutout, pose in sorted(placed, key=lambda item: (bool(item[0].code), item[1].box[1])):
         mount(window.picture, cutout, pose, rng)
     for box in window.boxes[: -len(placed) or None]:  # no pole or board hides the scene's own signs
         x1, y1, x2, y2 = box.clip(0).astype(int)
@@ -171,7 +164,7 @@ def pasted_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> W
     picture = augment.recolour(window.picture, 0.6, rng)
     if rng.random() < 0.15 * settings.harshness:
         picture = augment.bad_weather(picture, rng, 0.7)
-    if settings.spoilt and rng.random() < settings.spoilt:
-        picture = augment.spoil(picture, rng.uniform(16, 45), rng)
+    if settings.corrupted and rng.random() < settings.corrupted:
+        picture = augment.corrupt(picture, rng.uniform(14, 36), rng)
     window.picture = degrade(picture, settings.harshness, rng)
     return window

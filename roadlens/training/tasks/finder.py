@@ -9,11 +9,14 @@ from torchvision.ops import box_iou, complete_box_iou_loss
 
 from modeling.signs_fast import STRIDE, finder_boxes
 from roadlens.training.recipe import checked
+from roadlens.training.synthesis.cutouts import BOARD
 from roadlens.training.synthesis.sign_bank import SignBank, load
 from roadlens.training.synthesis.windows import Window, WindowSettings, pasted_window
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from zoo.predictors.sign_search import Look, find, with_peaks
 from zoo.runtime import ops
+
+Settings = WindowSettings
 
 
 def looker(finder: nn.Module, task: TrainingTask) -> Look:
@@ -23,7 +26,7 @@ def looker(finder: nn.Module, task: TrainingTask) -> Look:
 
 class FinderTask(TrainingTask):
     def __init__(self, run: Run) -> None:
-        self.settings = checked(WindowSettings, run.recipe.data, "The recipe's [data]")
+        self.settings = checked(Settings, run.recipe.data, "The recipe's [data]")
         self.bank = SignBank(self.settings, run.data, run.cache)
         super().__init__(run, "detector", ["sign"], len(self.bank.scenes))
 
@@ -31,7 +34,7 @@ class FinderTask(TrainingTask):
         """Per cell: heat, whether it counts as a negative, the box and the box's weight."""
         cells = self.settings.side // STRIDE
         target = np.zeros((7, cells, cells), np.float32)
-        target[1] = 1
+        target[1] = window.fully_labelled
         middles = (np.arange(cells) + 0.5) * STRIDE
         smallest, largest = self.settings.sizes
         for box, code in zip(window.boxes, window.codes, strict=True):
@@ -41,8 +44,9 @@ class FinderTask(TrainingTask):
             away = (middles - centre[:, None]) / np.maximum(size / 7, 3.5)[:, None]
             bump = np.exp(-(away[0] ** 2 + away[1, :, None] ** 2) / 2)
             inside = (centre >= 0).all() and (centre < self.settings.side).all()
-            if not inside or not 0.8 * smallest <= size.max() <= 1.15 * largest:
-                target[1][bump > 0.01] = 0  # neither wanted nor wrong
+            wanted = inside and code != BOARD and 0.8 * smallest <= size.max() <= 1.15 * largest
+            target[1][bump > 0.01] = wanted  # the rest is neither wanted nor wrong
+            if not wanted:
                 continue
             bump /= bump.max()
             near = bump > np.maximum(target[0], 0.25)

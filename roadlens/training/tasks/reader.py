@@ -1,8 +1,7 @@
 """Training the reader on crops as the finder would cut them, and on the finder's false alarms."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -11,14 +10,21 @@ from torch.nn import functional as F
 from torchvision.ops import box_iou
 from tqdm import tqdm
 
-from modeling.signs_fast import CROP, MARGIN
-from roadlens.media.photo import Picture
-from roadlens.signs import family
+from modeling.signs_fast import CROP, SignsFast
+from roadlens.datasets.boxes import BoxedPicture
+from roadlens.signs import UNKNOWN, family, split_number
+from roadlens.signs.names import Label
 from roadlens.training.recipe import checked
 from roadlens.training.synthesis import augment
-from roadlens.training.synthesis.cutouts import Cutout, paste, random_pose
-from roadlens.training.synthesis.sign_bank import BankSettings, SignBank, load
-from roadlens.training.synthesis.windows import degrade, lit, mount
+from roadlens.training.synthesis.cutouts import BOARD, NOT_A_SIGN, SOME_SIGN
+from roadlens.training.synthesis.reader_crops import (
+    Crop,
+    as_photographed,
+    pasted_crop,
+    real_crop,
+    with_surroundings,
+)
+from roadlens.training.synthesis.sign_bank import BankSettings, SignBank, draw_index, is_sign, load
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from roadlens.training.tasks.finder import looker
 from zoo.predictors.sign_search import find
@@ -27,70 +33,46 @@ from zoo.store.config import Ranges, read_config
 from zoo.store.folder import read_weights
 from zoo.store.sources import locate
 
-Sample = tuple[Picture, int, np.ndarray]  # crop, label, box as fractions of the crop
-NO_BOX = np.zeros(4)
-REVIEWED_SIDE = 12  # px; from this size up, `more_signs` is taken to list every sign
+REVIEWED_SIDE = 13  # px; below it, `more_signs` does not say which boxes and alarms are signs
+SMOOTHING = 0.02
 
 
 class Settings(BankSettings):
     finder: str | None = None  # a trained finder; without one, that of the `start` model
-    negatives: float = 0.16
-    captions: float = 0.0  # the share of crops that are running text
-    sizes: tuple[float, float] = (13, 64)
+    sizes: tuple[float, float] = (13, 64)  # of pasted signs, in px
+    # Shares of a batch. The rest is pasted signs.
+    false_alarms: float = 0.16
+    decoys: float = 0.03
+    in_scenes: float = 0.05  # signs where they really stand
+    # The belief in one class below which the model answers with the family.
+    threshold: float = 0.6
+    number_threshold: float = 0.75
 
 
-@dataclass(frozen=True)
-class Spot:
-    """A place in a real picture, with as much again around it."""
-
-    surround: Picture
-    box: np.ndarray
-    label: int
-    doubtful: bool = False  # a false alarm by labels that may be incomplete
-
-
-def spot(picture: Picture, box: np.ndarray, label: int, doubtful: bool = False) -> Spot:
-    size = box[2:] - box[:2]
-    window = np.concatenate([box[:2] - size / 2, box[2:] + size / 2]).round().astype(int)
-    side = int(np.clip(2 * size.max(), 16, 128))
-    surround = ops.cut(torch.from_numpy(picture), window.tolist(), side).numpy().copy()
-    scale = side / np.tile(window[2:] - window[:2], 2)
-    return Spot(surround, (box - np.tile(window[:2], 2)) * scale, label, doubtful)
-
-
-def jittered_window(box: np.ndarray, rng: Generator) -> np.ndarray:
-    """The window that the reader would get if the finder's box were a little off."""
-    error = rng.normal(0, rng.choice([0.02, 0.04, 0.075]), 4)
-    size = box[2:] - box[:2]
-    centre = (box[:2] + box[2:]) / 2 + error[:2] * size
-    half = np.maximum(size * np.exp(1.3 * error[2:] + rng.normal(0, 0.04)) * MARGIN / 2, 2)
-    return np.concatenate([centre - half, centre + half]).round().astype(int)
-
-
-def fractions(box: np.ndarray, window: np.ndarray) -> np.ndarray:
-    return (box - np.tile(window[:2], 2)) / np.tile(window[2:] - window[:2], 2)
-
-
-def tight_crop(picture: Picture) -> Tensor:
-    """The reader's view of a picture that a sign fills."""
-    window = ops.crop_windows(torch.tensor([[0.0, 0, picture.shape[1], picture.shape[0]]]))
-    return ops.cut(torch.from_numpy(picture), window[0].int().tolist())
+def reader_view(crop: Crop) -> Tensor:
+    """The window around a crop's box, as prediction cuts it."""
+    window = ops.crop_windows(torch.tensor(crop.box, dtype=torch.float32)[None])[0]
+    return ops.cut(torch.from_numpy(crop.picture), window.int().tolist())
 
 
 class ReaderTask(TrainingTask):
     def __init__(self, run: Run) -> None:
-        self.settings = checked(Settings, run.recipe.data, "The recipe's [data]")
-        self.bank = bank = SignBank(self.settings, run.data, run.cache)
+        self.settings = settings = checked(Settings, run.recipe.data, "The recipe's [data]")
+        self.bank = bank = SignBank(settings, run.data, run.cache)
         super().__init__(run, "detector", bank.classes, sum(map(len, bank.real.values())))
         families = {code: str(family(code)) for code in bank.classes}
         self.config.families = {c: f for c, f in families.items() if f in bank.classes}
+        self.config.thresholds = {
+            code: settings.number_threshold if split_number(code)[1] else settings.threshold
+            for code in self.config.families
+        }
         self.config.input_ranges = self._finder_ranges()
-        self.nothing = len(bank.classes)
-        self.signs = [
-            spot(bank.pixels(scene), box, bank.label(code))
+        self._allowed: dict[str, np.ndarray] = {}
+        self.in_scenes = [
+            with_surroundings(bank.pixels(scene), box, code)
             for scene in bank.labelled
             for box, code in zip(scene.boxes, scene.labels, strict=True)
-            if bank.label(code) >= 0
+            if is_sign(code) and code != SOME_SIGN and self.allowed(code).any()
         ]
         self.alarms, self.alarm_odds = self._false_alarms(self.network())
 
@@ -115,144 +97,136 @@ class ReaderTask(TrainingTask):
     def learner(self, network: nn.Module) -> nn.Module:
         return network.get_submodule("reader")
 
+    def allowed(self, code: str) -> np.ndarray:
+        """Which of the reader's outputs are right for a label. The last is "not a sign"."""
+        if code not in self._allowed:
+            right = np.zeros(len(self.bank.classes) + 1, bool)
+            if not is_sign(code):
+                right[-1] = True
+            elif (number := self.bank.label(code)) >= 0 and "#" not in code:
+                right[number] = True
+            else:
+                right[:-1] = [Label(tuple(code.split())).allows(c) for c in self.bank.classes]
+            self._allowed[code] = right
+        return self._allowed[code]
+
     @torch.no_grad()
-    def _false_alarms(self, network: nn.Module) -> tuple[list[Spot], np.ndarray]:
-        """Those that the finder is surest of are drawn most, and those that fool the reader too."""
+    def _false_alarms(self, network: nn.Module) -> tuple[list[Crop], np.ndarray]:
+        """What the finder marks that is no sign, with the cumulative odds of drawing each.
+
+        Most pictures hold signs that their labels leave out, which must not be taught as "not a
+        sign". So a new reader gets alarms only from pictures in which every sign is boxed. A
+        trained one gets them from all, less those that it is sure it can name, and those that fool
+        it are drawn most.
+        """
         network.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        look, bank = looker(network.get_submodule("finder"), self), self.bank
-        reviewed = REVIEWED_SIDE if self.settings.more_signs else np.inf
-        alarms, scored = [], []
-        for scene in tqdm(bank.scenes + bank.backgrounds, "false alarms", mininterval=2):
-            picture, truth = bank.pixels(scene), scene.boxes
-            boxes, scores = find(torch.from_numpy(picture)[None], look, 0.2, most=60)[0]
-            overlap = F.pad(box_iou(boxes, torch.from_numpy(truth)), (0, 1)).amax(1)
-            for box, score in zip(boxes[overlap < 0.2], scores[overlap < 0.2], strict=True):
-                doubtful = score > 0.35 and (box[2:] - box[:2]).max() < reviewed
-                alarms.append(spot(picture, box.numpy(), self.nothing, bool(doubtful)))
-                scored.append(min(float(score), 0.55))
-        odds = np.array(scored) ** 3
-        if self.settings.more_signs and self.run.recipe.start and alarms:
-            odds += np.array(scored) * self._believed(network.get_submodule("reader"), alarms) ** 2
+        bank, trained = self.bank, bool(self.run.recipe.start)
+        pictures = bank.scenes + bank.backgrounds
+        if bank.fully_boxed and not trained:
+            pictures = [picture for picture in pictures if picture.path in bank.fully_boxed]
+        found = [
+            (alarm, picture.path in bank.fully_boxed)
+            for picture in tqdm(pictures, "false alarms", mininterval=2)
+            for alarm in self._alarms_in(picture, network.get_submodule("finder"))
+        ]
+        if not found:
+            return [], np.zeros(0)
+        alarms = [alarm for (alarm, _, _), _ in found]
+        scores, sides = np.array([alarm[1:] for alarm, _ in found]).T
+        odds = scores.clip(max=0.55) ** 2
+        if trained:
+            chances = self._logits(self.learner(network), alarms).softmax(1).numpy()
+            believed = 1 - chances[:, -1]
+            named = np.isin(bank.classes, UNKNOWN, invert=True)
+            is_sure = (chances[:, :-1] * named).max(1) > 0.7
+            is_tiny = (sides < REVIEWED_SIDE) & (believed > 0.5)
+            boxed = np.array([b for _, b in found]) & [a.code != BOARD for a in alarms]
+            odds = (odds + believed**2) * (boxed | ~(is_sure | is_tiny))
         return alarms, np.cumsum(odds)
 
-    def _believed(self, reader: nn.Module, places: list[Spot]) -> np.ndarray:
-        """How likely the reader finds it that each is a sign."""
-        windows = ops.crop_windows(torch.tensor(np.stack([p.box for p in places]))).int().tolist()
-        crops = [
-            ops.cut(torch.from_numpy(p.surround), w) for p, w in zip(places, windows, strict=True)
-        ]
-        return 1 - self._logits(reader, crops).softmax(1)[:, -1].numpy()
+    def _alarms_in(
+        self, scene: BoxedPicture, finder: nn.Module
+    ) -> Iterator[tuple[Crop, float, float]]:
+        """Each alarm with its score and its longer side."""
+        picture, truth = self.bank.pixels(scene), torch.from_numpy(scene.boxes).float()
+        boxes, scores = find(torch.from_numpy(picture)[None], looker(finder, self), 0.16)[0]
+        boxes, scores = boxes[:60], scores[:60]
+        reviewed = (truth[:, 2:] - truth[:, :2]).amin(1) >= REVIEWED_SIDE
+        boards = reviewed & torch.tensor([code == BOARD for code in scene.labels], dtype=torch.bool)
+        touches = box_iou(boxes, truth) > 0.15
+        for box, score, touched in zip(boxes.numpy(), scores.tolist(), touches, strict=True):
+            if not (touched & ~boards).any():
+                crop = with_surroundings(picture, box, BOARD if touched.any() else NOT_A_SIGN)
+                yield crop, score, float((box[2:] - box[:2]).max())
 
-    def _logits(self, reader: nn.Module, crops: list[Tensor]) -> Tensor:
-        parts = torch.stack(crops).to(device_of(reader)).split(128)
+    def _logits(self, reader: nn.Module, crops: Sequence[Crop]) -> Tensor:
+        parts = torch.stack([reader_view(crop) for crop in crops]).split(128)
+        device, preprocessing = device_of(reader), self.config.preprocessing
         return torch.cat(
-            [reader(ops.normalise(x, self.config.preprocessing))[0].cpu() for x in parts]
+            [reader(ops.normalise(x.to(device), preprocessing))[0].float().cpu() for x in parts]
         )
 
-    def _from_spot(self, place: Spot, rng: Generator) -> Sample:
-        window = jittered_window(place.box, rng)
-        x1, y1, x2, y2 = window.clip(0)
-        picture = augment.recolour(np.ascontiguousarray(place.surround[y1:y2, x1:x2]), 0.8, rng)
-        if place.label == self.nothing:
-            return np.ascontiguousarray(picture[:, :: rng.choice([1, -1])]), place.label, NO_BOX
-        return picture, place.label, fractions(place.box, window)
-
-    def _pasted(self, cutout: Cutout, rng: Generator) -> Sample:
-        size = augment.log_uniform(rng, *self.settings.sizes)
-        if not cutout.drawn:
-            size = min(len(cutout.picture), 64 if rng.random() < 0.6 else 1.3 * size)
-        pose = random_pose(cutout, max(size, 8), rng)
-        box = pose.box
-        window = jittered_window(box, rng)
-        pose = pose.moved(-window[0], -window[1])
-        width, height = (window[2:] - window[:2]).tolist()
-        canvas = self.bank.patch(width, height, rng)
-        if rng.random() < 0.15:  # a neighbour on the same pole or gantry
-            other = self.bank.sign(rng)
-            step = np.array([(0, 1), (0, -1), (1, 0), (-1, 0)])[rng.integers(4)] * size * 1.05
-            beside = random_pose(other, size, rng).moved(*(step - window[:2]))
-            paste(canvas, lit(other, rng), beside, other.shape)
-        if not cutout.drawn and rng.random() < 0.3:  # it fills the picture
-            paste(canvas, lit(cutout, rng), pose, None)
-        else:
-            mount(canvas, cutout, pose, rng)
-        _hide_a_little(canvas, rng)
-        label = self.bank.label(cutout.code) if cutout.code else self.nothing
-        return canvas, label, fractions(box, window) if cutout.code else NO_BOX
+    def _crop(self, rng: Generator) -> Crop:
+        settings, bank, kind = self.settings, self.bank, rng.random()
+        if kind < settings.false_alarms and self.alarms:
+            return real_crop(self.alarms[draw_index(self.alarm_odds, rng)], rng)
+        if kind > 1 - settings.in_scenes and self.in_scenes:
+            return real_crop(self.in_scenes[rng.integers(len(self.in_scenes))], rng)
+        is_decoy = 0 <= kind - settings.false_alarms < settings.decoys
+        cutout = bank.decoy(rng) if is_decoy else bank.sign(rng)
+        return pasted_crop(bank, cutout, augment.log_uniform(rng, *settings.sizes), rng)
 
     def batch(self, rng: Generator) -> Batch:
-        crops, labels, boxes, doubts = [], [], [], []
-        negatives = self.settings.negatives * bool(self.alarms)
-        for kind in rng.random(self.run.recipe.schedule.batch):
-            doubtful = False
-            if kind < negatives:
-                place = self.alarms[
-                    self.alarm_odds.searchsorted(rng.random() * self.alarm_odds[-1])
-                ]
-                (picture, label, box), doubtful = self._from_spot(place, rng), place.doubtful
-            elif kind < negatives + 0.03 and self.bank.painter:
-                picture, label, box = self._pasted(self.bank.painter.decoy(rng), rng)
-            elif kind < negatives + 0.03 + self.settings.captions and self.bank.painter:
-                side = int(augment.log_uniform(rng, 14, 70))
-                picture = self.bank.patch(int(side * rng.uniform(0.7, 1.3)), side, rng)
-                self.bank.painter.caption(picture, rng)
-                picture, label, box = augment.recolour(picture, 0.8, rng), self.nothing, NO_BOX
-            elif kind > 0.95 and self.signs:
-                picture, label, box = self._from_spot(
-                    self.signs[rng.integers(len(self.signs))], rng
-                )
-            else:
-                picture, label, box = self._pasted(self.bank.sign(rng), rng)
-            if self.settings.spoilt and rng.random() < self.settings.spoilt:
-                picture = augment.spoil(picture, len(picture) / MARGIN, rng)
-            picture = degrade(picture, 0.8 if len(picture) > 22 else 0.4, rng)
-            crops.append(ops.resize(torch.from_numpy(picture)[None], CROP, CROP)[0])
-            labels.append(label)
-            boxes.append(box)
-            doubts.append(doubtful)
+        crops = [self._crop(rng) for _ in range(self.run.recipe.schedule.batch)]
+        pictures = (as_photographed(crop.picture, self.settings.corrupted, rng) for crop in crops)
         return {
-            "crops": torch.stack(crops),
-            "labels": torch.tensor(labels),
-            "boxes": torch.from_numpy(np.stack(boxes)).float(),
-            "doubtful": torch.tensor(doubts),
+            "crops": torch.cat(
+                [ops.resize(torch.from_numpy(p)[None], CROP, CROP) for p in pictures]
+            ),
+            "allowed": torch.from_numpy(np.stack([self.allowed(crop.code) for crop in crops])),
+            "boxes": torch.from_numpy(np.stack([crop.fractions() for crop in crops])).float(),
         }
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
+        """Cross-entropy, in which a label that leaves several classes open is met by any of them."""
         logits, boxes = learner(ops.normalise(batch["crops"], self.config.preprocessing))
-        labels = batch["labels"]
-        wrong = F.cross_entropy(
-            logits, labels, reduction="none", label_smoothing=0.02, ignore_index=-1
-        )
-        # Backgrounds hold real signs that nobody labelled. They must not be taught as "not a sign".
-        unlabelled = batch["doubtful"] & (logits.detach().softmax(1)[:, -1] < 0.15)
-        misplaced = (boxes - batch["boxes"]).abs().sum(1) * (labels != self.nothing)
-        return (wrong * ~unlabelled).mean() + 3 * misplaced.mean()
+        logs, allowed = F.log_softmax(logits.float(), 1), batch["allowed"]
+        wrong = -logs.masked_fill(~allowed, -1e4).logsumexp(1) * allowed.any(1)
+        misplaced = (boxes - batch["boxes"]).abs().sum(1) * ~allowed[:, -1]
+        return wrong.mean() - SMOOTHING * logs.mean() + 3 * misplaced.mean()
 
     def validate(self, learner: nn.Module) -> dict[str, float]:
-        bank = self.bank
-        held = [(tight_crop(cutout.picture), cutout.code) for cutout in bank.val_cutouts]
-        for scene in bank.val_scenes:
-            windows = ops.crop_windows(torch.from_numpy(scene.boxes)).int().tolist()
-            frame = torch.from_numpy(load(scene.path))
-            held += [(ops.cut(frame, w), c) for w, c in zip(windows, scene.labels, strict=True)]
+        held = [
+            Crop(c.picture, np.array([0, 0, *c.picture.shape[1::-1]]), c.code)
+            for c in self.bank.val_cutouts
+        ]
+        for scene in self.bank.val_scenes:
+            boxed = zip(scene.boxes, scene.labels, strict=True)
+            held += [with_surroundings(load(scene.path), box, code) for box, code in boxed]
         if not held:
             return {"accuracy": 0.0}
-        answers = self._logits(learner, [crop for crop, _ in held]).argmax(1)
-        right = answers == torch.tensor([bank.label(code) for _, code in held])
-        return {"accuracy": float(right.float().mean())}
+        answers = self._logits(learner, held).argmax(1).tolist()
+        right = [self.allowed(crop.code)[n] for crop, n in zip(held, answers, strict=True)]
+        return {"accuracy": float(np.mean(right))}
+
+    @torch.no_grad()
+    def finish(self, network: nn.Module) -> None:
+        """Keep the embeddings of some training crops, as different from each other as can be."""
+        assert isinstance(network, SignsFast)
+        if not (count := len(network.exemplars)):
+            return
+        rng, device, embeddings = np.random.default_rng(0), device_of(network.reader), []
+        while sum(map(len, embeddings)) < 12 * count:
+            crops = ops.normalise(self.batch(rng)["crops"].to(device), self.config.preprocessing)
+            embeddings.append(network.reader.embed(crops).float().cpu())
+        network.exemplars = far_apart(torch.cat(embeddings), count)
 
 
-def _hide_a_little(canvas: Picture, rng: Generator) -> None:
-    """At times a branch or pole in front, or the picture's edge cutting the sign."""
-    height, width = canvas.shape[:2]
-    chance = rng.random()
-    if chance < 0.07:
-        start, end = (rng.uniform(-0.2, 1.2, (2, 2)) * (width, height)).astype(int).tolist()
-        colour = (rng.uniform(20, 150) * rng.uniform(0.7, 1, 3)).tolist()
-        cv2.line(
-            canvas, start, end, colour, max(1, int(height * rng.uniform(0, 0.09))), cv2.LINE_AA
-        )
-    elif chance < 0.13:
-        turned = np.rot90(canvas, int(rng.integers(4)))
-        edge = int(len(turned) * rng.uniform(0.08, 0.26))
-        turned[:edge] = turned[edge]
+def far_apart(points: Tensor, count: int) -> Tensor:
+    """Farthest-point sampling by direction: each point chosen is the least like those before."""
+    directions, chosen = F.normalize(points), [0]
+    likeness = torch.full((len(points),), -1.0)
+    while len(chosen) < count:
+        likeness = torch.maximum(likeness, directions @ directions[chosen[-1]])
+        chosen.append(int(likeness.argmin()))
+    return points[chosen]

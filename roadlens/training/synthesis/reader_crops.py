@@ -1,0 +1,124 @@
+"""Crops as the reader gets them: through a box of the finder's, which is a little off."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from modeling.signs_fast import MARGIN
+from roadlens.media.photo import Picture
+from roadlens.signs import family, split_number
+from roadlens.training.synthesis import augment
+from roadlens.training.synthesis.cutouts import Cutout, paste, random_pose
+from roadlens.training.synthesis.sign_bank import SignBank, is_sign
+from roadlens.training.synthesis.windows import degrade, mount
+from zoo.runtime import ops
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A picture, a box in it, and what that box holds."""
+
+    picture: Picture
+    box: np.ndarray
+    code: str
+
+    def fractions(self) -> np.ndarray:
+        height, width = self.picture.shape[:2]
+        return self.box / (width, height, width, height)
+
+
+def with_surroundings(picture: Picture, box: np.ndarray, code: str) -> Crop:
+    """A place in a real picture, with as much again around it."""
+    size = box[2:] - box[:2]
+    window = np.concatenate([box[:2] - size / 2, box[2:] + size / 2]).round().astype(int)
+    window[2:] = np.maximum(window[2:], window[:2] + 1)
+    side = int(np.clip(2 * size.max(), 16, 128))
+    surround = ops.cut(torch.from_numpy(picture), window.tolist(), side).numpy().copy()
+    scale = side / np.tile(window[2:] - window[:2], 2)
+    return Crop(surround, (box - np.tile(window[:2], 2)) * scale, code)
+
+
+def jittered_window(box: np.ndarray, rng: Generator) -> tuple[int, int, int, int]:
+    """The window that the reader would get if the finder's box were a little off."""
+    x1, y1, x2, y2 = box.tolist()
+    dx, dy, dw, dh = rng.normal(0, (0.02, 0.04, 0.075)[rng.integers(3)], 4).tolist()
+    zoom = rng.normal(0, 0.04)
+    x, y = (x1 + x2) / 2 + dx * (x2 - x1), (y1 + y2) / 2 + dy * (y2 - y1)
+    w = max((x2 - x1) * math.exp(1.3 * dw + zoom) * MARGIN / 2, 2)
+    h = max((y2 - y1) * math.exp(1.3 * dh + zoom) * MARGIN / 2, 2)
+    return round(x - w), round(y - h), round(x + w), round(y + h)
+
+
+def real_crop(place: Crop, rng: Generator) -> Crop:
+    """A new view of what `with_surroundings` kept."""
+    x1, y1, x2, y2 = (max(0, edge) for edge in jittered_window(place.box, rng))
+    picture = augment.recolour(place.picture[y1:y2, x1:x2], 0.8, rng)
+    if not is_sign(place.code) and rng.random() < 0.5:
+        picture = np.asarray(cv2.flip(picture, 1))
+    return Crop(picture, place.box - (x1, y1, x1, y1), place.code)
+
+
+def pasted_crop(bank: SignBank, cutout: Cutout, size: float, rng: Generator) -> Crop:
+    if not cutout.drawn:
+        size = min(len(cutout.picture), 64 if rng.random() < 0.6 else 1.3 * size)
+    pose = random_pose(cutout, max(size, 8), rng)
+    x1, y1, x2, y2 = jittered_window(pose.box, rng)
+    pose = pose.moved(-x1, -y1)
+    canvas = bank.patch(x2 - x1, y2 - y1, rng)
+    if not cutout.drawn and rng.random() < 0.25:  # it fills the picture
+        paste(canvas, augment.recolour(cutout.picture, 0.7, rng), pose.matrix, None)
+    else:
+        if rng.random() < 0.15:  # a neighbour on the same pole or gantry
+            other = bank.sign(rng) if rng.random() < 0.6 else bank.decoy(rng)
+            right, down = ((0, 1), (0, 1), (0, -1), (1, 0), (-1, 0))[rng.integers(5)]
+            beside = random_pose(other, size, rng)
+            beside = beside.moved(1.05 * size * right - x1, 1.05 * size * down - y1)
+            paste(canvas, other.picture, beside.matrix, other.alpha)
+        mount(canvas, cutout, pose, rng)
+    crop, chance = Crop(canvas, pose.box, cutout.code), rng.random()
+    if chance < 0.06:
+        _branch_in_front(canvas, rng)
+    return _cut_off(crop, bank, rng) if chance > 0.91 else crop
+
+
+def _branch_in_front(canvas: Picture, rng: Generator) -> None:
+    height, width = canvas.shape[:2]
+    start, end = (rng.uniform(-0.2, 1.2, (2, 2)) * (width, height)).astype(int).tolist()
+    colour = (rng.uniform(20, 150) * rng.uniform(0.7, 1, 3)).tolist()
+    cv2.line(canvas, start, end, colour, max(1, int(height * rng.uniform(0, 0.09))), cv2.LINE_AA)
+
+
+def _cut_off(crop: Crop, bank: SignBank, rng: Generator) -> Crop:
+    """The picture's edge, or something in front, takes one side of the sign.
+
+    If it takes part of a number, the sign is unknown: half of a 50 must not be read as 5.
+    """
+    side = (0, 1, 1, 2, 3, 3)[rng.integers(6)]  # top, right, bottom, left
+    lost = rng.uniform(0.08, 0.28) if rng.random() < 0.55 else rng.uniform(0.28, 0.58)
+    turned = np.rot90(crop.picture, side)
+    edge = int(len(turned) * lost)
+    if edge and rng.random() < 0.3:
+        turned[:edge] = bank.patch(turned.shape[1], edge, rng)
+    else:
+        turned[:edge] = turned[edge]  # as `ops.cut` fills what lies outside the picture
+    unreadable = split_number(crop.code)[1] and lost > (0.36 if side % 2 else 0.45)
+    code = str(family(crop.code)) if unreadable else crop.code
+    if lost < 0.28 or rng.random() < 0.5:
+        return Crop(crop.picture, crop.box, code)
+    # The finder may also box only the part that shows.
+    gone = int(0.85 * edge)
+    picture = np.ascontiguousarray(np.rot90(turned[gone:], -side))
+    left, top = gone * (side == 3), gone * (side == 0)
+    height, width = picture.shape[:2]
+    box = (crop.box - (left, top, left, top)).clip(0, (width, height, width, height))
+    return Crop(picture, box, code)
+
+
+def as_photographed(picture: Picture, corrupted: float, rng: Generator) -> Picture:
+    if rng.random() < corrupted:
+        picture = augment.corrupt(picture, len(picture) / MARGIN, rng)
+    return degrade(picture, 0.9 if len(picture) > 22 else 0.5, rng)
