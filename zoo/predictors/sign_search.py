@@ -7,11 +7,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from modeling.signs_fast import finder_boxes
+from zoo.errors import ModelError
 from zoo.runtime import ops
 
 Look = Callable[[Tensor], Tensor]  # pictures -> the finder's cells, through `with_peaks`
 TILE = 1440  # as many pixels as a 1080p frame
 OVERLAP = 160  # more than the largest sign that the finder knows
+MOST_CANDIDATES = 20_000  # in one picture; comparing more with each other would take minutes
 
 
 def with_peaks(cells: Tensor) -> Tensor:
@@ -45,7 +47,7 @@ def pyramid(frames: Tensor, smallest: int) -> Iterator[tuple[Tensor, int]]:
         yield frames, factor
 
 
-def find(frames: Tensor, look: Look, least: float, most: int = 300) -> list[tuple[Tensor, Tensor]]:
+def find(frames: Tensor, look: Look, least: float) -> list[tuple[Tensor, Tensor]]:
     """Each frame's candidate boxes and their scores, best first, without near-copies."""
     found: list[tuple[Tensor, Tensor, Tensor]] = []
     for level, factor in pyramid(frames, smallest=80):
@@ -61,6 +63,11 @@ def find(frames: Tensor, look: Look, least: float, most: int = 300) -> list[tupl
     results = []
     for number in range(len(frames)):
         own_boxes, own_scores = boxes[frame == number], scores[frame == number]
-        kept = ops.suppress(own_boxes, own_scores, 0.6)[:most]
+        if len(own_boxes) > MOST_CANDIDATES:
+            raise ModelError(
+                f"The picture has over {MOST_CANDIDATES:,} things that look like signs: "
+                "cut it into parts."
+            )
+        kept = ops.suppress(own_boxes, own_scores, 0.6)
         results.append((own_boxes[kept], own_scores[kept]))
     return results

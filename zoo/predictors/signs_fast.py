@@ -1,6 +1,7 @@
 """Running signs-fast: from frames to named boxes."""
 
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,14 +9,19 @@ from torch import Tensor
 from modeling.signs_fast import CROP
 from zoo.predictors.base import Detections, Detector, Part, example
 from zoo.predictors.boxes import at_least, one_per_sign
+from zoo.predictors.probes import Box, Probe
 from zoo.predictors.sign_search import find, with_peaks
 from zoo.runtime import ops
 from zoo.runtime.runtime import Compiling
 
 CANDIDATE = 0.25  # the finder's score from which the reader is asked
-SURE = 0.6  # the reader's belief in one class, below which it names only the family
-SURE_OF_NUMBER = 0.75
+CROPS_AT_ONCE = 256
 SMALLEST_WARNING = 18  # px; in a smaller one the symbol is under 8 px, and any name is a guess
+
+
+def _former_threshold(code: str) -> float:
+    """For a model folder from before configs had `thresholds`: more for a number, as in `pl50`."""
+    return 0.75 if code[:2].isalpha() and code[2:3].isdecimal() else 0.6
 
 
 class FastDetector(Detector):
@@ -29,18 +35,41 @@ class FastDetector(Detector):
         reading = Compiling(light=True, copies=3)
         return {
             "finder": Part(
-                lambda net, x: (with_peaks(net(x)),), (example(96, 64),), "finder", finding
+                lambda net, x: (with_peaks(net(x)),),
+                (example(96, 64),),
+                "finder",
+                finding,
+                outputs=("cells",),
+                any_size=True,
             ),
-            "reader": Part(lambda net, x: net(x), (example(CROP, CROP),), "reader", reading),
+            "reader": Part(
+                lambda net, x: net(x),
+                (example(CROP, CROP),),
+                "reader",
+                reading,
+                outputs=("logits", "box"),
+            ),
         }
+
+    def sign_window(self, box: Box) -> Box:
+        return tuple(ops.crop_windows(torch.tensor([box]).float())[0].int().tolist())
+
+    def sign_probe(
+        self, network: Any, frame: Tensor, windows: list[Box], labels: Tensor
+    ) -> Probe[Tensor]:
+        crops = torch.stack([ops.cut(frame, window) for window in windows])
+        return Probe(
+            ops.normalise(crops, self.config.preprocessing),
+            [network.reader.features[3]],  # the last at 12 x 12
+            lambda x: network.reader(x)[0].gather(1, labels[:, None])[:, 0],
+        )
 
     @cached_property
     def _fallbacks(self) -> tuple[Tensor, Tensor]:
         """Per class: what to answer when unsure of it, and how sure the reader must be."""
         classes, families = self.config.classes, self.config.families
         fallback = [classes.index(families.get(name, name)) for name in classes]
-        numbered = [name[:2].isalpha() and name[2:3].isdecimal() for name in classes]
-        sure = [SURE_OF_NUMBER if number else SURE for number in numbered]
+        sure = [self.config.thresholds.get(name, _former_threshold(name)) for name in classes]
         device = self.runtime.device
         return torch.tensor(fallback, device=device), torch.tensor(sure, device=device)
 
@@ -59,7 +88,8 @@ class FastDetector(Detector):
     def _look(self, frame: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
         windows = ops.crop_windows(boxes)
         crops = torch.stack([ops.cut(frame, window) for window in windows.int().tolist()])
-        logits, fractions = self.graphs["reader"](crops)
+        answers = [self.graphs["reader"](part) for part in crops.split(CROPS_AT_ONCE)]
+        logits, fractions = (torch.cat(parts) for parts in zip(*answers, strict=True))
         corner, size = windows[:, :2], windows[:, 2:] - windows[:, :2]
         return logits.softmax(1)[:, :-1], corner.repeat(1, 2) + fractions * size.repeat(1, 2)
 

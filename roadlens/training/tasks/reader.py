@@ -41,7 +41,7 @@ class Settings(BankSettings):
     finder: str | None = None  # a trained finder; without one, that of the `start` model
     sizes: tuple[float, float] = (13, 64)  # of pasted signs, in px
     # Shares of a batch. The rest is pasted signs.
-    false_alarms: float = 0.16
+    negatives: float = 0.16  # real things that are no signs
     decoys: float = 0.03
     in_scenes: float = 0.05  # signs where they really stand
     # The belief in one class below which the model answers with the family.
@@ -74,7 +74,12 @@ class ReaderTask(TrainingTask):
             for box, code in zip(scene.boxes, scene.labels, strict=True)
             if is_sign(code) and code != SOME_SIGN and self.allowed(code).any()
         ]
-        self.alarms, self.alarm_odds = self._false_alarms(self.network())
+        if run.recipe.start:
+            self.negatives, odds = self._false_alarms(self.network())
+        else:  # the reader cannot yet tell a false alarm from a sign that nobody labelled
+            self.negatives = self._boards()
+            odds = np.ones(len(self.negatives))
+        self.negative_odds = np.cumsum(odds)
 
     def origin(self) -> str | None:
         return self.settings.finder or super().origin()
@@ -110,39 +115,39 @@ class ReaderTask(TrainingTask):
             self._allowed[code] = right
         return self._allowed[code]
 
+    def _boards(self) -> list[Crop]:
+        return [
+            with_surroundings(self.bank.pixels(scene), box, code)
+            for scene in self.bank.backgrounds
+            for box, code in zip(scene.boxes, scene.labels, strict=True)
+            if code == BOARD and (box[2:] - box[:2]).min() >= REVIEWED_SIDE
+        ]
+
     @torch.no_grad()
     def _false_alarms(self, network: nn.Module) -> tuple[list[Crop], np.ndarray]:
-        """What the finder marks that is no sign, with the cumulative odds of drawing each.
+        """What the finder marks that is no sign, with the odds of drawing each.
 
-        Most pictures hold signs that their labels leave out, which must not be taught as "not a
-        sign". So a new reader gets alarms only from pictures in which every sign is boxed. A
-        trained one gets them from all, less those that it is sure it can name, and those that fool
-        it are drawn most.
+        Those that fool the reader too are drawn most. But most pictures hold signs that their
+        labels leave out, which must not be taught as "not a sign": so outside the pictures in which
+        every sign is boxed, an alarm that the reader is sure it can name is dropped.
         """
         network.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        bank, trained = self.bank, bool(self.run.recipe.start)
-        pictures = bank.scenes + bank.backgrounds
-        if bank.fully_boxed and not trained:
-            pictures = [picture for picture in pictures if picture.path in bank.fully_boxed]
+        bank, finder = self.bank, network.get_submodule("finder")
         found = [
-            (alarm, picture.path in bank.fully_boxed)
-            for picture in tqdm(pictures, "false alarms", mininterval=2)
-            for alarm in self._alarms_in(picture, network.get_submodule("finder"))
+            (alarm, score, side, picture.path in bank.fully_boxed and alarm.code != BOARD)
+            for picture in tqdm(bank.scenes + bank.backgrounds, "false alarms", mininterval=2)
+            for alarm, score, side in self._alarms_in(picture, finder)
         ]
         if not found:
             return [], np.zeros(0)
-        alarms = [alarm for (alarm, _, _), _ in found]
-        scores, sides = np.array([alarm[1:] for alarm, _ in found]).T
-        odds = scores.clip(max=0.55) ** 2
-        if trained:
-            chances = self._logits(self.learner(network), alarms).softmax(1).numpy()
-            believed = 1 - chances[:, -1]
-            named = np.isin(bank.classes, UNKNOWN, invert=True)
-            is_sure = (chances[:, :-1] * named).max(1) > 0.7
-            is_tiny = (sides < REVIEWED_SIDE) & (believed > 0.5)
-            boxed = np.array([b for _, b in found]) & [a.code != BOARD for a in alarms]
-            odds = (odds + believed**2) * (boxed | ~(is_sure | is_tiny))
-        return alarms, np.cumsum(odds)
+        alarms = [alarm for alarm, *_ in found]
+        scores, sides, surely_false = np.array([facts for _, *facts in found]).T
+        chances = self._logits(self.learner(network), alarms).softmax(1).numpy()
+        believed = 1 - chances[:, -1]
+        is_named = (chances[:, :-1] * np.isin(bank.classes, UNKNOWN, invert=True)).max(1) > 0.8
+        is_tiny = (sides < REVIEWED_SIDE) & (believed > 0.5)
+        kept = (surely_false > 0) | ~(is_named | is_tiny)
+        return alarms, (scores.clip(max=0.55) ** 2 + 0.3 * believed**2) * kept
 
     def _alarms_in(
         self, scene: BoxedPicture, finder: nn.Module
@@ -168,11 +173,11 @@ class ReaderTask(TrainingTask):
 
     def _crop(self, rng: Generator) -> Crop:
         settings, bank, kind = self.settings, self.bank, rng.random()
-        if kind < settings.false_alarms and self.alarms:
-            return real_crop(self.alarms[draw_index(self.alarm_odds, rng)], rng)
+        if kind < settings.negatives and self.negatives:
+            return real_crop(self.negatives[draw_index(self.negative_odds, rng)], rng)
         if kind > 1 - settings.in_scenes and self.in_scenes:
             return real_crop(self.in_scenes[rng.integers(len(self.in_scenes))], rng)
-        is_decoy = 0 <= kind - settings.false_alarms < settings.decoys
+        is_decoy = 0 <= kind - settings.negatives < settings.decoys
         cutout = bank.decoy(rng) if is_decoy else bank.sign(rng)
         return pasted_crop(bank, cutout, augment.log_uniform(rng, *settings.sizes), rng)
 
