@@ -4,12 +4,12 @@ from PIL import Image
 
 from roadlens.datasets.boxes import BoxedPicture
 from roadlens.datasets.masks import IGNORE
+from roadlens.signs import CODES
 from roadlens.training.recipe import label_rows
 from roadlens.training.synthesis import augment
 from roadlens.training.synthesis.more_signs import with_more_signs
 from roadlens.training.synthesis.outlines import read_outlines
 from roadlens.training.synthesis.road_scenes import SCENES
-from roadlens.training.synthesis.sign_bank import EVERY_SIGN
 
 
 @pytest.fixture
@@ -62,12 +62,12 @@ def test_snow_lies_beside_the_road_and_night_darkens_the_sky(street):
 
 
 @pytest.mark.parametrize("side", [4, 17, 96])
-def test_spoiling_changes_crops_of_any_size_but_not_their_shape(side):
+def test_corrupting_changes_crops_of_any_size_but_not_their_shape(side):
     rng = np.random.default_rng(0)
     crop = rng.integers(256, size=(side, side + 3, 3), dtype=np.uint8)
-    spoilt = [augment.corrupt(crop, side / 1.25, rng) for _ in range(12)]
-    assert all(s.shape == crop.shape and s.dtype == np.uint8 for s in spoilt)
-    assert sum((s != crop).any() for s in spoilt) >= 6
+    corrupted = [augment.corrupt(crop, side / 1.25, rng) for _ in range(12)]
+    assert all(s.shape == crop.shape and s.dtype == np.uint8 for s in corrupted)
+    assert sum((s != crop).any() for s in corrupted) >= 6
 
 
 def test_more_signs_join_the_public_labels(tmp_path):
@@ -84,4 +84,4 @@ def test_more_signs_join_the_public_labels(tmp_path):
 def test_the_shipped_sign_labels_are_classes_in_training_pictures():
     rows = label_rows("sign-labels.csv")
     assert rows and all("/train/" in row["path"] for row in rows)
-    assert {row["code"] for row in rows} <= {*EVERY_SIGN, "?"}
+    assert {row["code"] for row in rows} <= {*CODES, "?"}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,7 @@ def evaluate_scenes(
     confusion, tallies = np.zeros((len(names), len(names))), []
     for scene in tqdm(scenes, "scenes", mininterval=2, leave=False):
         signs = lens.analyze(read(scene.path)).signs
+        signs = list(compress(signs, scene.judged(np.array([s.box for s in signs]))))
         boxes, scores = np.array([s.box for s in signs]), np.array([s.score for s in signs])
         matches.add(scene.boxes, scene.labels, boxes, [s.code for s in signs], scores)
         pairs = _pairs(scene, signs)

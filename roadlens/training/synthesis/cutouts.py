@@ -15,7 +15,7 @@ from roadlens.media.photo import Picture
 # one is true, or one of these.
 NOT_A_SIGN = ""
 SOME_SIGN = "?"  # too small or dark to read
-BOARD = "board"  # a direction board or text plate: the finder may mark it, the reader rejects it
+BOARD = "(board)"  # a direction board or text plate: the finder may mark it, the reader rejects it
 
 
 @cache

@@ -5,6 +5,7 @@ Without them, each would be taught as "not a sign".
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,7 @@ def with_more_signs(
             for box, code in zip(picture.boxes, picture.labels, strict=True)
             if code != BOARD or all(np.abs(box - new).max() > 1 for new, _ in more)
         ]
-        return _picture(picture.path, kept + more)
+        return replace(_picture(picture.path, kept + more), ignored=picture.ignored)
 
     return [completed(picture) for picture in pictures]
 

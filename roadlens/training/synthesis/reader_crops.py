@@ -62,7 +62,10 @@ def real_crop(place: Crop, rng: Generator) -> Crop:
     return Crop(picture, place.box - (x1, y1, x1, y1), place.code)
 
 
-def pasted_crop(bank: SignBank, cutout: Cutout, size: float, rng: Generator) -> Crop:
+def pasted_crop(
+    bank: SignBank, cutout: Cutout, size: float, rng: Generator, whole: bool = False
+) -> Crop:
+    """A cutout of about `size` px on a background. Unless `whole`, part of it is at times lost."""
     if not cutout.drawn:
         size = min(len(cutout.picture), 64 if rng.random() < 0.6 else 1.3 * size)
     pose = random_pose(cutout, max(size, 8), rng)
@@ -82,7 +85,7 @@ def pasted_crop(bank: SignBank, cutout: Cutout, size: float, rng: Generator) -> 
     crop, chance = Crop(canvas, pose.box, cutout.code), rng.random()
     if chance < 0.06:
         _branch_in_front(canvas, rng)
-    return _cut_off(crop, bank, rng) if chance > 0.91 else crop
+    return _cut_off(crop, bank, rng) if chance > 0.91 and not whole else crop
 
 
 def _branch_in_front(canvas: Picture, rng: Generator) -> None:

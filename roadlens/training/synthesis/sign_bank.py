@@ -52,6 +52,7 @@ class Crops(Strict):
 class BankSettings(Strict):
     classes: Literal["labelled", "every-sign", "tt100k-45"] = "labelled"
     scenes: list[str] = ["."]
+    class_map: dict[str, str] = {}  # renames the scenes' classes
     partly_labelled: list[str] = []  # scenes in which an unboxed area may hold a sign
     untyped: list[str] = []  # backgrounds in which every sign has a box, but no class
     backgrounds: list[Pick] = []
@@ -65,7 +66,7 @@ class BankSettings(Strict):
 
 
 def real_cutout(picture: Picture, code: str, shape: str = "") -> Cutout:
-    row = meaning(code.split()[0])
+    row = meaning(code.split(" ")[0])
     shape = shape or (row.shape if row else "square")
     aspect = picture.shape[1] / picture.shape[0]
     return Cutout.shaped(augment.shrink(picture, 128).copy(), code, shape, aspect)
@@ -74,8 +75,9 @@ def real_cutout(picture: Picture, code: str, shape: str = "") -> Cutout:
 class SignBank:
     def __init__(self, settings: BankSettings, data: Path, cache_folder: Path) -> None:
         self.settings = settings
-        self.scenes = [s for name in settings.scenes for s in read_boxes(data / name, "train")]
-        self.val_scenes = [s for name in settings.scenes for s in read_boxes(data / name, "val")]
+        self.scenes, self.val_scenes = (
+            self._read_scenes(data, split) for split in ("train", "val")
+        )
         self.val_cutouts: list[Cutout] = []
         real: dict[str, list[tuple[Cutout, float]]] = defaultdict(list)
         for cutout, weight in self._real_cutouts(data, cache_folder):
@@ -91,6 +93,15 @@ class SignBank:
         self.painter = None
         if settings.drawings:
             self._prepare_drawings(data, cache_folder)
+
+    def _read_scenes(self, data: Path, split: str) -> list[BoxedPicture]:
+        settings = self.settings
+        every_class = settings.classes == "labelled"
+        return [
+            scene
+            for name in settings.scenes
+            for scene in read_boxes(data / name, split, settings.class_map, every_class)
+        ]
 
     def _real_cutouts(self, data: Path, cache_folder: Path) -> Iterator[tuple[Cutout, float]]:
         for scene in self.scenes:

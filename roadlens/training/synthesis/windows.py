@@ -9,7 +9,7 @@ from numpy.random import Generator
 from roadlens.datasets.boxes import BoxedPicture
 from roadlens.media.photo import Picture
 from roadlens.training.synthesis import augment
-from roadlens.training.synthesis.cutouts import Cutout, Pose, paste, random_pose, stencil
+from roadlens.training.synthesis.cutouts import BOARD, Cutout, Pose, paste, random_pose, stencil
 from roadlens.training.synthesis.sign_bank import BankSettings, SignBank, is_sign, load
 
 BOARDS = [(235, 235, 232), (235, 235, 232), (240, 205, 40), (205, 228, 60), (25, 70, 165)]
@@ -99,7 +99,8 @@ def _cut_window(
     if span > 1.6 * side:  # in two steps, which is smooth and far quicker than averaging areas
         part = np.asarray(cv2.resize(part, (2 * side, 2 * side)))
     window = Window(np.asarray(cv2.resize(part, (side, side))))
-    for box, code in zip(scene.boxes, scene.labels, strict=True):
+    ignored = [(box, BOARD) for box in scene.ignored]  # like a board, neither wanted nor wrong
+    for box, code in [*zip(scene.boxes, scene.labels, strict=True), *ignored]:
         box = (box - corner[[0, 1, 0, 1]]) * side / span
         if (box[2:] > 0).all() and (box[:2] < side).all():
             window.boxes.append(box)

@@ -66,6 +66,9 @@ class ReaderTask(TrainingTask):
             code: settings.number_threshold if split_number(code)[1] else settings.threshold
             for code in self.config.families
         }
+        if run.recipe.start:
+            started = read_config(locate(run.model(run.recipe.start)))
+            self.config.options = started.options | self.config.options
         self.config.input_ranges = self._finder_ranges()
         self._allowed: dict[str, np.ndarray] = {}
         self.in_scenes = [
@@ -155,7 +158,8 @@ class ReaderTask(TrainingTask):
         """Each alarm with its score and its longer side."""
         picture, truth = self.bank.pixels(scene), torch.from_numpy(scene.boxes).float()
         boxes, scores = find(torch.from_numpy(picture)[None], looker(finder, self), 0.16)[0]
-        boxes, scores = boxes[:60], scores[:60]
+        judged = np.flatnonzero(scene.judged(boxes.numpy()))[:60]
+        boxes, scores = boxes[judged], scores[judged]
         reviewed = (truth[:, 2:] - truth[:, :2]).amin(1) >= REVIEWED_SIDE
         boards = reviewed & torch.tensor([code == BOARD for code in scene.labels], dtype=torch.bool)
         touches = box_iou(boxes, truth) > 0.15
