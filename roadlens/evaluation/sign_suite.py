@@ -1,6 +1,5 @@
 """Every measure of a sign detector on the project's data, country by country."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from tqdm import tqdm
 
 from roadlens.datasets.boxes import BoxedPicture, read_boxes
 from roadlens.datasets.classes import read_classes
+from roadlens.datasets.drives import read_drives
 from roadlens.datasets.files import files_in, unpacked
 from roadlens.evaluation.report import Report, ratio
 from roadlens.evaluation.signs import evaluate_crops, evaluate_scenes, evaluate_sign_free
@@ -51,8 +51,7 @@ def sign_suite(lens: Lens, data: Path, split: str = "test") -> dict[str, Report]
 
 
 def _drives_by_light(root: Path, split: str) -> dict[str, list[BoxedPicture]]:
-    with (root / "index.csv").open(encoding="utf-8", newline="") as file:
-        nights = {root / row["path"] for row in csv.DictReader(file) if row["light"] == "night"}
+    nights = {drive.path for drive in read_drives(root, split) if drive.light == "night"}
     scenes = read_boxes(root, split)
     return {
         "day": [scene for scene in scenes if scene.path not in nights],

@@ -99,7 +99,8 @@ class DecoyPainter:
     def part_of_a_sign(self, face: Face) -> Cutout:
         """A walker's head, a wheel or a digit, as the finder sees them in a close-up."""
         rng, side = face.rng, 3 * SIDE
-        code = face.any_of(["ps", "w57", "pl30", "pl100", *rng.choice(self.codes, 8)])
+        often_seen = [code for code in ("ps", "w57", "pl30", "pl100") if code in self.codes]
+        code = face.any_of([*often_seen, *rng.choice(self.codes, 8)])
         sign = self.signs.draw(code, rng, side)
         picture = cv2.resize(sign.picture, (side, side), interpolation=cv2.INTER_CUBIC)
         if len(sign.picture) < side:  # a drawing that was enlarged gets crisp edges again
