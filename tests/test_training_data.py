@@ -47,7 +47,9 @@ def test_drawn_scenes_keep_the_mask_true(street, name, road):
     for seed in range(5):
         drawn, new = SCENES[name](picture, mask, np.random.default_rng(seed))
         assert (drawn.shape, drawn.dtype, new.dtype) == (picture.shape, np.uint8, np.uint8)
-        if name == "bonnet":
+        if name == "bars":
+            assert (new <= mask).all() and (drawn[new != mask].std(-1) == 0).all()
+        elif name == "bonnet":
             assert (new <= mask).all() and (new[:55] == mask[:55]).all()
             assert not road or new.sum() < mask.sum()
         else:
