@@ -53,7 +53,7 @@ def publish(
         list[str] | None, typer.Argument(help="Ids or folders; all shipped ones if none.")
     ] = None,
     private: Annotated[
-        bool, typer.Option("--private", help="Create private repositories.")
+        bool, typer.Option("--private", help="Upload only to private repositories.")
     ] = False,
 ) -> None:
     """Upload models to the Hub, one repository each."""

@@ -9,19 +9,7 @@ from zoo.store.hub import upload
 ROOT = Path(__file__).parents[2]
 FILES = ("README.md", "LICENSE", "app.py", "requirements.txt", "packages.txt")
 FOLDERS = ("modeling", "zoo", "roadlens", "docs")
-KINDS = (
-    ".py",
-    ".json",
-    ".toml",
-    ".csv",
-    ".css",
-    ".js",
-    ".svg",
-    ".md",
-    ".safetensors",
-    ".png",
-    ".jpg",
-)
+KINDS = ".py .json .toml .csv .txt .html .css .js .svg .md .safetensors .png .jpg".split()
 
 
 def space_files() -> dict[str, Path]:
