@@ -142,7 +142,7 @@ def test_list_shows_the_catalogue():
 @pytest.mark.parametrize(
     ("name", "outputs"),
     [
-        ("signs-fast", {"finder": [], "reader": []}),
+        ("signs-fast", {"finder": ["cells"], "reader": ["logits", "box"]}),
         ("rsfn", {"model": ["logits", "outdoors_logit"]}),
     ],
 )

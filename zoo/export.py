@@ -43,8 +43,7 @@ def _write_onnx(model: Model, part: Part, path: Path) -> None:
     onnxruntime.disable_telemetry_events()
     module, free = model.module(part), torch.export.Dim.DYNAMIC
     examples = tuple(torch.cat([x, x.flip(2)]) for x in part.examples)
-    any_size = part.any_size or part.submodule == "finder"
-    axes = [{0: free, 1: free, 2: free} if any_size else {0: free} for _ in examples]
+    axes = [{0: free, 1: free, 2: free} if part.any_size else {0: free} for _ in examples]
     inputs: list[Tensor] = [x.flip(1) for x in part.examples]
     expected = module(*inputs)
     with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()):

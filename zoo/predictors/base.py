@@ -127,18 +127,13 @@ class Detector(Model):
 
     def sign_window(self, box: Box) -> Box:
         """The part of the picture that a sign's heatmap covers."""
-        return tuple(ops.crop_windows(torch.tensor([box]).float())[0].int().tolist())
+        raise NotImplementedError
 
     def sign_probe(
         self, network: Any, frame: Tensor, windows: list[Box], labels: Tensor
     ) -> Probe[Tensor]:
         """For the eager network: a run that gives each window's score for its label."""
-        crops = torch.stack([ops.cut(frame, window) for window in windows])
-        return Probe(
-            ops.normalise(crops, self.config.preprocessing),
-            [network.reader.features[3]],  # the last at 12 x 12
-            lambda x: network.reader(x)[0].gather(1, labels[:, None])[:, 0],
-        )
+        raise NotImplementedError
 
     def stages(self, network: Any) -> Stages:
         """The attention modules of the eager network."""
