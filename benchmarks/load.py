@@ -1,7 +1,7 @@
 """A class at once, and a long day, against a server of our own on loopback. Bounded in count."""
 
+import base64
 import io
-import json
 import os
 import secrets
 import tempfile
@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,41 +18,37 @@ from gradio_client import handle_file
 from PIL import Image
 
 from benchmarks.inputs import Inputs
-from benchmarks.interfaces import Page, running_page
+from benchmarks.interfaces import Page, running_page, seconds
 from roadlens.examples.drawn import draw_scene
 
 
 class Visitor:
-    """Sends what the Photo tab sends."""
+    """Sends what the page sends."""
 
-    def __init__(self, page: Page, http: httpx.Client, listeners: dict[str, int]) -> None:
-        self.api, self.http, self.listeners = f"{page.url}gradio_api", http, listeners
-        self.session = secrets.token_hex(6)
+    def __init__(self, page: Page, http: httpx.Client) -> None:
+        self.api, self.http = f"{page.url}gradio_api", http
+        self.state: dict[str, Any] = {"visitor": secrets.token_hex(6)}
+        components = http.get(f"{page.url}config").json()["components"]
+        self.component = next(c["id"] for c in components if c["type"] == "html")
 
-    def _call(self, name: str, *data: Any) -> str:
-        request = {"data": data, "fn_index": self.listeners[name], "session_hash": self.session}
-        self.http.post(f"{self.api}/queue/join", json=request).raise_for_status()
-        with self.http.stream(
-            "GET", f"{self.api}/queue/data?session_hash={self.session}"
-        ) as events:
-            for line in events.iter_lines():
-                if (
-                    line.startswith("data:")
-                    and (event := json.loads(line[5:]))["msg"] == "process_completed"
-                ):
-                    return event["output"]["data"][-1]
-        raise AssertionError("the server sent no result")
+    def ask(self, view: str, **more: Any) -> str:
+        """The HTML of a view, such as "photo-heat"."""
+        request = {"component_id": self.component, "fn_name": "ask", "session_hash": "benchmark"}
+        request["data"] = {"name": view, "state": self.state | more}
+        answer = self.http.post(f"{self.api}/component_server/", json=request).json()
+        assert not answer["problem"], answer["html"]
+        return answer["html"]
 
     def photo(self, content: bytes, models: str = "fast") -> str:
-        (path,) = self.http.post(
-            f"{self.api}/upload", files={"files": ("photo.jpg", content)}
-        ).json()
-        return self._call(
-            "analyze", {"path": path, "meta": {"_type": "gradio.FileData"}}, models, 0.5, "en"
-        )
+        """Upload a photo, and return what the Photo tab first shows of it."""
+        files = {"files": ("photo.jpg", content)}
+        (path,) = self.http.post(f"{self.api}/upload", files=files).json()
+        self.ask("open-file", subject=path)
+        self.state |= {"photo": path, "models": models}
+        return self.ask("photo-results")
 
     def heatmaps(self) -> str:
-        return self._call("explain", None, 0.5, "en")
+        return self.ask("photo-heat")
 
 
 def _photo(number: int) -> tuple[bytes, str]:
@@ -62,6 +59,23 @@ def _photo(number: int) -> tuple[bytes, str]:
     return file.getvalue(), f"Speed limit {limit}"
 
 
+def _inside_and_live(page: Page, http: httpx.Client, photos: list[bytes]) -> Iterator[str]:
+    visitors = [Visitor(page, http) for _ in photos]
+    for visitor, content in zip(visitors, photos, strict=True):
+        visitor.photo(content)
+    with ThreadPoolExecutor(2 * len(visitors)) as pool:
+        start, halves = time.perf_counter(), {}
+        for view in ("inside-weather", "inside-signs"):
+            halves[view] = [pool.submit(visitor.ask, view) for visitor in visitors]
+        yield ""
+        for view, asked in halves.items():
+            assert all("data-view" in answer.result() for answer in asked)
+            yield f"All open Inside at once; the last {view}: {time.perf_counter() - start:.1f} s."
+    frame = f"data:image/jpeg;base64,{base64.b64encode(photos[1]).decode()}"
+    live = partial(visitors[0].ask, "live-results", camera=True, repeat=True, subject=frame)
+    yield f"A frame of Live, sent to answered: {1000 * seconds(live, 31):.0f} ms."
+
+
 def load_table(inputs: Inputs, requests: int) -> Iterator[str]:
     photos = [_photo(number) for number in range(30)]
     with (
@@ -69,12 +83,11 @@ def load_table(inputs: Inputs, requests: int) -> Iterator[str]:
         running_page(env=os.environ | {"TMPDIR": folder, "ROADLENS_KEEP_MINUTES": "0.5"}) as page,
         httpx.Client(timeout=120, trust_env=False) as http,
     ):
-        config = http.get(f"{page.url}config").json()
-        listeners = {d["api_name"]: d["id"] for d in reversed(config["dependencies"])}
 
         def visit(number: int, models: str) -> tuple[float, float]:
-            visitor, start = Visitor(page, http, listeners), time.perf_counter()
-            assert photos[number][1] in visitor.photo(photos[number][0], models), (
+            visitor, start = Visitor(page, http), time.perf_counter()
+            content = photos[number][0] + secrets.token_bytes(8)  # so that no result is remembered
+            assert photos[number][1] in visitor.photo(content, models), (
                 f"visitor {number} got a wrong result"
             )
             first = time.perf_counter() - start
@@ -95,13 +108,14 @@ def load_table(inputs: Inputs, requests: int) -> Iterator[str]:
                     pool.map(visit, range(30), ["papers"] * papers + ["fast"] * (30 - papers))
                 )
             yield f"| {name} | {max(t[0] for t in times):.1f} | {max(t[1] for t in times):.1f} |"
+        yield from _inside_and_live(page, http, [content for content, _ in photos])
         video = page.client().submit(handle_file(inputs.clip(1280, 720)), api_name="/analyze_video")
         threading.Event().wait(1.5)
         yield f"\nA photo while a clip is running: {visit(1, 'fast')[0]:.1f} s."
         video.result()
 
         def one(number: int) -> None:
-            visitor = Visitor(page, http, listeners)
+            visitor = Visitor(page, http)
             visitor.photo(photos[number % 30][0] + str(number).encode())  # a new file each time
             if number % 10 == 0:
                 visitor.heatmaps()

@@ -86,8 +86,8 @@ def test_uploads_that_nobody_analyses_count_too(storage):
     async def signed_in(request):
         return True
 
-    async def unsized():
-        yield b"of unknown length"
+    async def unsized(size):
+        yield bytes(size)
 
     async def statuses(*contents):
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as http:
@@ -98,10 +98,10 @@ def test_uploads_that_nobody_analyses_count_too(storage):
             ]
 
     routes = [Route("/gradio_api/upload", store, methods=["POST"])]
-    app = Starlette(routes=routes, middleware=[Middleware(Guard, storage, True)])
+    app = Starlette(routes=routes, middleware=[Middleware(Guard, storage, 100, True)])
     app.is_authenticated = signed_in
-    answers = asyncio.run(statuses(*[bytes(400)] * 3, bytes(1001), unsized()))
-    assert answers == [200, 200, 200, 507, 411] and names(storage) == {"1", "2"}
+    answers = asyncio.run(statuses(*[bytes(400)] * 3, bytes(1001), unsized(100), unsized(101)))
+    assert answers == [200, 200, 200, 507, 200, 413] and names(storage) == {"1", "2", "4"}
 
 
 def test_old_files_are_deleted_unless_in_use(storage, monkeypatch):

@@ -109,7 +109,11 @@ def test_a_large_photo_has_the_same_signs_on_every_tab_and_takes_no_more_disk(
     assert {*host.storage.root.rglob("*")} == before
 
 
-def test_the_lab_says_when_it_shrinks(host, monkeypatch):
+def test_the_lab_and_inside_say_when_they_shrink(host, monkeypatch):
+    monkeypatch.setattr(inside_signs, "LONGEST", 560)
+    assert "shrunk to 560 px" in text(
+        ask(host, "inside-signs", photo="example:drawn-snowy.jpg").html
+    )
     monkeypatch.setattr(page.lab, "LONGEST", 560)
     assert "shrunk to 560 px" in text(ask(host, "lab-results", photo=SUNNY, rain=0.5).html)
     assert "shrunk" not in ask(host, "lab-results", photo=SUNNY).html

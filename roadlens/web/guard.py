@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import gradio as gr
 from gradio import processing_utils
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -40,22 +41,36 @@ def _refusal(key: str, status: int) -> Response:
     return PlainTextResponse("\n".join(word(key, language) for language in LANGUAGES), status)
 
 
+def _at_most(size: int, receive: Receive) -> Receive:
+    """A request need not say its length beforehand."""
+
+    async def counted() -> Message:
+        nonlocal size
+        message = await receive()
+        size -= len(message.get("body", b""))
+        if size < 0:
+            raise HTTPException(413, word("not-served"))
+        return message
+
+    return counted
+
+
 class Guard:
     """Stands in front of Gradio's routes."""
 
-    def __init__(self, app: ASGIApp, storage: Storage, policy: bool) -> None:
-        self.app, self.storage, self.policy = app, storage, policy
+    def __init__(self, app: ASGIApp, storage: Storage, upload_bytes: int, policy: bool) -> None:
+        self.app, self.storage, self.upload_bytes, self.policy = app, storage, upload_bytes, policy
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         headers, path = Headers(scope=scope), scope["path"]
-        size, app = int(headers.get("content-length", 0)), self.app
+        uploading = path.rstrip("/").endswith("/gradio_api/upload") and scope["method"] == "POST"
+        size = int(headers.get("content-length", self.upload_bytes if uploading else MESSAGE_BYTES))
+        app, receive = self.app, _at_most(size, receive)
         if CLOSED.search(path):
             app = _refusal("not-served", 403)
-        elif "transfer-encoding" in headers and not size:
-            app = _refusal("not-served", 411)  # there is no making room for an unknown size
-        elif path.rstrip("/").endswith("/gradio_api/upload") and scope["method"] == "POST":
+        elif uploading:
             return await self._upload(size, scope, receive, send)
         elif size > MESSAGE_BYTES:
             app = _refusal("not-served", 413)

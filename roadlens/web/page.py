@@ -16,6 +16,7 @@ from roadlens.media.video import Clip
 from roadlens.web.services.host import EXAMPLE, Host, NothingChosenError
 from roadlens.web.services.photos import LOWEST_SCORE, Photo
 from roadlens.web.services.storage import ExpiredError
+from roadlens.web.services.workers import BusyError
 from roadlens.web.tabs import inside, lab, live, photo, video, zoo
 from roadlens.web.views import markup
 from roadlens.web.views.markup import escape, say
@@ -35,6 +36,7 @@ BROWSER_ONLY = {
 NOTICES = (
     "too-large server-full upload-failed made-again no-camera camera-denied camera-needs-https"
 )
+RETRY_SECONDS = 3
 FOLDERS = re.compile(r"(?<![\w.:/])(?:[A-Z]:)?[/\\](?:[^\s/\\]+[/\\])+")
 
 
@@ -80,6 +82,8 @@ async def answer(host: Host, message: Any) -> Answer:
         return result if isinstance(result, Answer) else Answer(result)
     except NothingChosenError:
         return Answer(markup.hint("start-here"))
+    except BusyError as error:
+        return _problem(str(error), again=RETRY_SECONDS)
     except RoadLensError as error:
         return _problem(without_folders(error), expired=isinstance(error, ExpiredError))
     except Exception:

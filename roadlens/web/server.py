@@ -78,6 +78,7 @@ class Server:
         _end_on_signals()
         # Inside a Space's frame the page loads the Hub's own header, so no policy is set there.
         policy = not self.blocks.space_id
+        front = Middleware(guard.Guard, self.host.storage, self.settings.upload_bytes, policy)
         try:
             app, *_ = self.blocks.launch(
                 server_name=self.settings.host,
@@ -97,7 +98,7 @@ class Server:
                 mcp_server=False,
                 pwa=False,
                 footer_links=["api"],
-                app_kwargs={"middleware": [Middleware(guard.Guard, self.host.storage, policy)]},
+                app_kwargs={"middleware": [front]},
                 theme=THEME,
                 head=HEAD,
                 favicon_path=page.STATIC / "icon.svg",

@@ -10,6 +10,7 @@ from typing import Any
 
 from roadlens.jobs.analyze import ClipJob, Record
 from roadlens.pipeline import Lens
+from roadlens.web import ZERO_GPU
 from roadlens.web.services.storage import Storage
 from roadlens.web.services.workers import Workers
 
@@ -84,7 +85,8 @@ class Clips:
         self, visitor: str, path: Path, lens: Lens, panel: bool = False, language: str = "en"
     ) -> Run:
         folder = self._storage.new_folder(visitor)
-        job = ClipJob(lens, path, folder, panel, panel, self._max_seconds, path.name, language)
+        options = panel, panel, self._max_seconds, path.name, language
+        job = ClipJob(lens, path, folder, *options, every_frame=ZERO_GPU)  # few, large GPU calls
         run = Run(job, visitor, self._storage, self._workers)
         with self._lock:
             self._unfinished = [r for r in self._unfinished if not r.future.done()] + [run]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import gradio as gr
 
-from roadlens.media.photo import Picture
+from roadlens.media.frame import Pixels
 from roadlens.pipeline import MIN_SCORE, Lens
 from roadlens.results import Scene
 from roadlens.web import ZERO_GPU
@@ -21,9 +21,9 @@ _on_gpu: list[Lens] = []
 
 def _at(lens: Lens, min_score: float) -> Lens:
     """The same models with another threshold."""
-    lens = copy(lens)
-    lens.min_score = min_score
-    return lens
+    twin: Any = copy(lens)
+    twin.min_score = min_score
+    return twin
 
 
 def _analyze_on_gpu(number: int, min_score: float, *arguments: Any, **options: Any) -> list[Scene]:
@@ -45,12 +45,14 @@ class ZeroGpuLens(Lens):
     it goes on with `fallback`, on the CPU.
     """
 
+    min_score: float
+
     def __init__(self, fallback: Lens, **options: Any) -> None:
         super().__init__(**options)
         self._fallback, self._refused, self._number = fallback, False, len(_on_gpu)
         _on_gpu.append(self)
 
-    def frames_at_once(self, picture: Picture) -> int:
+    def frames_at_once(self, picture: Pixels) -> int:
         return 1 if self._refused else max(1, min(150, CHUNK_BYTES // picture.nbytes))
 
     def analyze_frames(self, pictures: Any, *arguments: Any, **options: Any) -> list[Scene]:
@@ -69,7 +71,7 @@ class Lenses:
     """A visitor picks a set. Which models a set means is the host's choice alone."""
 
     def __init__(self, settings: Settings) -> None:
-        self.names: dict[ModelSet, dict[str, str]] = {
+        self.names: dict[ModelSet, dict[str, Any]] = {
             "fast": {task: getattr(settings, task) for task in PAPERS},
             "papers": PAPERS,
         }

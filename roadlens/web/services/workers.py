@@ -11,8 +11,13 @@ from roadlens.errors import RoadLensError
 from roadlens.words import word
 
 Result = TypeVar("Result")
-LANES = {"photo": 2, "heat": 1, "clip": 2, "live": 2, "inside": 2, "lab": 1, "zoo": 1, "light": 4}
+LANES = {"photo": 2, "clip": 2, "live": 2, "light": 4}
+LANES |= dict.fromkeys(("heat", "inside-weather", "inside-signs", "lab", "zoo"), 1)
 MOST_JOBS = 200  # waiting or running
+
+
+class BusyError(RoadLensError):
+    """Too many jobs are waiting."""
 
 
 class Workers:
@@ -22,7 +27,7 @@ class Workers:
 
     def submit(self, lane: str, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
         if not self._places.acquire(blocking=False):
-            raise RoadLensError(word("server-busy"))
+            raise BusyError(word("server-busy"))
         context = copy_context()  # ZeroGPU finds the visitor's quota in it
         future = self._pools[lane].submit(context.run, work, *arguments)
         future.add_done_callback(lambda _: self._places.release())

@@ -14,6 +14,8 @@ from roadlens.drawing.views import HEAT, heated
 from roadlens.media.photo import Picture
 from roadlens.results import Scene, Sign
 from roadlens.web.services.host import Host
+from roadlens.web.services.lenses import ModelSet
+from roadlens.web.services.photos import LOWEST_SCORE, Findings, Photo, reduced
 from roadlens.web.views import answers, markup
 from roadlens.web.views.markup import say
 from roadlens.web.views.state import Answer, State, view
@@ -25,6 +27,7 @@ STRIDES = {8: "fpn3", 16: "pan4", 32: "pan5"}  # to the neck block that feeds ea
 LEVELS = {"fine": (230, 159, 0), "middle": (86, 180, 233), "coarse": (204, 121, 167)}
 WIDTH, HEIGHT = 480, 320  # of the surroundings, as the network is shown them
 SIGN_WIDTHS = 7  # the surroundings are at least so many signs wide
+LONGEST = 2048  # the size of its training photos. A phone's would keep a class waiting.
 FLAT = 0.1  # a gate with a smaller range is called flat
 
 
@@ -140,23 +143,40 @@ def _stages(study: Study, stride: int) -> str:
     return figures
 
 
-@view("inside", follows="photo models threshold language sign stride large")
+def _subject(host: Host, photo: Photo, state: State) -> tuple[ModelSet, Findings, str]:
+    """The detector to look into, its findings, and notes on how they differ from the Photo tab's."""
+    own = host.lenses.free(state.models).detector
+    if own and own.config.architecture == "yolov5s":
+        return state.models, host.photos.findings(photo, state.models), ""
+
+    def analyze() -> tuple[Findings, bool]:
+        whole = host.photos.picture(photo)
+        picture = reduced(whole, LONGEST)
+        scene = host.lenses.free("papers", LOWEST_SCORE).analyze_frames([picture], road=[False])[0]
+        return Findings.of(scene), picture is not whole
+
+    findings, shrunk = host.photos.remembered((photo, "inside"), analyze)
+    here, there = (host.shelf.names_in(models)["detector"] for models in ("papers", state.models))
+    notes = markup.note("another-model", here=here, there=there)
+    return "papers", findings, notes + markup.note("inside-shrunk", side=LONGEST) * shrunk
+
+
+@view("inside-signs", follows="photo models threshold language sign stride large")
 def inside_signs(host: Host, state: State) -> Answer:
     photo = host.photo(state.photo, state.visitor)
-    own = host.lenses.free(state.models).detector
-    models = state.models if own and own.config.architecture == "yolov5s" else "papers"
-    findings = host.photos.findings(photo, models)
+    models, findings, shown = _subject(host, photo, state)
     scene = findings.on(host.photos.small(photo, answers.side(state)), state.threshold)
     cards = answers.sign_cards(scene, findings.crops)
     chosen = state.sign if state.sign < len(cards) else 0
 
     def work() -> Study:
-        full = findings.on(host.photos.picture(photo), state.threshold)
-        return _study(
-            host.lenses.free(models).detector, full, full.signs[chosen] if cards else None
-        )
+        picture = host.photos.picture(photo)
+        if picture.shape[1] != findings.width:
+            picture = reduced(picture, LONGEST)
+        seen, detector = findings.on(picture, state.threshold), host.lenses.free(models).detector
+        return _study(detector, seen, seen.signs[chosen] if cards else None)
 
-    study = host.photos.remembered((photo, models, "study", chosen if cards else None), work)
+    study = host.photos.remembered((photo, state.models, "study", chosen if cards else None), work)
     paint = answers.painter(scene, state)
     boxes = markup.image(paint.signs(scene, paint.base(scene)))
     figures = markup.figure("boxes", say("boxes"), boxes, markup.hint("boxes-note"))
@@ -164,10 +184,6 @@ def inside_signs(host: Host, state: State) -> Answer:
         title = f"<span>Grad-CAM++ · {answers.numbered(chosen + 1, scene.signs[chosen])}</span>"
         heat, words = markup.image(study.heat), markup.hint("box-cam-note")
         figures += markup.figure("box-cam", title + markup.scale(), heat, words)
-    shown = ""
-    if models != state.models:
-        here, there = (host.shelf.names_in(m)["detector"] for m in (models, state.models))
-        shown = markup.note("another-model", here=here, there=there)
     buttons = [markup.button("sign", index, card) for index, card in enumerate(cards)]
     shown += answers.sign_list(buttons, len(scene.signs))
     shown += f'<div class="stages">{figures}{_stages(study, state.stride)}</div>'

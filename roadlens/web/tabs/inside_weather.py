@@ -60,7 +60,7 @@ def _branch(name: str, found: "Branches", window: np.ndarray, base: Picture) -> 
     return markup.figure(f"branch-{name}", title, picture, below)
 
 
-@view("inside", follows="photo models language label road_branch mask large")
+@view("inside-weather", follows="photo models language label road_branch mask large")
 def inside_weather(host: Host, state: State) -> Answer:
     from roadlens.explain.heatmaps import branches
 

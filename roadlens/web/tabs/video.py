@@ -71,7 +71,7 @@ def _progress(run: Run) -> str:
 
 def _result(job: ClipJob, record: Record, name: str) -> str:
     files = {kind: markup.escape(address) for kind, address in record["files"].items()}
-    below = markup.note("cut-off") if "warning" in record else ""
+    below = "".join(map(markup.note, job.warnings))
     if job.analysis.timeline:
         below += timeline(job.analysis.timeline, record["duration"])
     player = f'<video src="{files["video"]}" controls autoplay muted loop playsinline></video>'

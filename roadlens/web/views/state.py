@@ -28,7 +28,7 @@ class State(BaseModel):
     photo: Name = ""
     clip: Name = ""
     models: ModelSet = "fast"
-    threshold: float = Field(MIN_SCORE, ge=LOWEST_SCORE, le=HIGHEST_SCORE)
+    threshold: float = Field(default=MIN_SCORE, ge=LOWEST_SCORE, le=HIGHEST_SCORE)
     language: Literal["en", "zh"] = "en"
     layout: Layout = "panel"
     large: Name = ""  # the figure that is opened large
@@ -39,8 +39,8 @@ class State(BaseModel):
     # Inside
     label: Name = ""  # the weather class to explain; by default the answer
     road_branch: bool = True
-    mask: str = Field("", pattern=f"^([01]{{{GRID * GRID}}})?$")  # by default the model's
-    sign: int = Field(0, ge=0)
+    mask: str = Field(default="", pattern=f"^([01]{{{GRID * GRID}}})?$")  # by default the model's
+    sign: int = Field(default=0, ge=0)
     stride: int = 8
     # The lab
     fog: Amount = 0
