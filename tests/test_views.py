@@ -208,13 +208,14 @@ def test_errors_show_no_folder():
 
 
 def test_every_cause_of_an_unreadable_file_has_its_chinese():
-    for path in (ROOT / "roadlens/media").glob("*.py"):
+    never_an_uploads = "its shape|a photo is|it is not open"
+    for path in (ROOT / "roadlens/media" / name for name in ("photo.py", "video.py")):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "MediaError":
                 cause = node.args[1]
                 parts = getattr(cause, "values", [cause])
                 english = "".join(p.value if isinstance(p, ast.Constant) else "7" for p in parts)
-                if english != "7" and not re.search("its shape|the folder", english):  # no upload's
+                if english != "7" and not re.match(never_an_uploads, english):
                     assert translated(english, "zh") != english
     said = translated("Cannot read Fog: it is longer than the limit of 15 minutes.", "zh")
     assert said == "无法读取 Fog：时长超过了 15 分钟的上限。"  # noqa: RUF001

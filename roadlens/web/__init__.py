@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from zoo.runtime.machine import keep_threads_within_quota
+from zoo.runtime.memory import share_heaps
 
 ZERO_GPU = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
 if ZERO_GPU:
@@ -14,6 +15,7 @@ if ZERO_GPU:
 def serve(browser: bool = False, **settings: Any) -> None:
     """Run the page until interrupted. Settings that are None come from the environment."""
     keep_threads_within_quota()
+    share_heaps()
     gc.disable()  # imports make objects that live for good, and searching them is a fifth of a start
     try:
         from roadlens.web.server import Server
