@@ -109,7 +109,7 @@ def load_table(inputs: Inputs, requests: int) -> Iterator[str]:
                 )
             yield f"| {name} | {max(t[0] for t in times):.1f} | {max(t[1] for t in times):.1f} |"
         yield from _inside_and_live(page, http, [content for content, _ in photos])
-        video = page.client().submit(handle_file(inputs.clip(1280, 720)), api_name="/analyze_video")
+        video = page.client().submit(handle_file(inputs.clip()), api_name="/analyze_video")
         threading.Event().wait(1.5)
         yield f"\nA photo while a clip is running: {visit(1, 'fast')[0]:.1f} s."
         video.result()

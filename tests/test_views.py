@@ -198,6 +198,7 @@ def test_class_names_stay_text(picture):
     html = answers.scene_signs(scene, Findings.of(scene).crops) + answers.summary(scene)
     html += answers.task_figure("weather", scene, State(), "weather", name)
     assert "&lt;img src=x" in html and "<img src=x" not in html
+    assert text(answers.summary(scene)).startswith("Objects 1")  # it is no traffic sign
 
 
 def test_errors_show_no_folder():

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from roadlens.drawing.views import Painter, display_size, sign_colour
 from roadlens.media.photo import Picture
 from roadlens.results import Scene, Sign, Weather
-from roadlens.signs import sign_name
+from roadlens.signs import family, sign_name
 from roadlens.web.services.photos import Photo
 from roadlens.web.views import markup
 from roadlens.web.views.markup import escape, say
@@ -60,7 +60,8 @@ def numbered(number: int, sign: Sign) -> str:
 
 
 def sign_card(number: int, sign: Sign, crop: Picture, detail: str = "") -> str:
-    facts = f"{sign.score:.0%} · {escape(sign.code)}{detail}"
+    code = f" · {escape(sign.code)}" * (sign.code != sign.name)
+    facts = f"{sign.score:.0%}{code}{detail}"
     return f"{markup.image(crop)}<span>{numbered(number, sign)}<small>{facts}</small></span>"
 
 
@@ -81,6 +82,11 @@ def scene_signs(scene: Scene, crops: Sequence[Picture]) -> str:
     return sign_list(sign_cards(scene, crops), len(scene.signs))
 
 
+def _found(scene: Scene) -> str:
+    """Another detector's cars and people are not called signs."""
+    return say("signs" if all(family(sign.code) for sign in scene.signs) else "objects")
+
+
 def task_figure(task: str, scene: Scene, state: State, name: str, model: str = "") -> str:
     """What the model for one task saw."""
     paint = painter(scene, state)
@@ -91,13 +97,13 @@ def task_figure(task: str, scene: Scene, state: State, name: str, model: str = "
     if task == "weather" and scene.weather:
         title = f"{say('weather')} · {verdict(scene.weather)}"
         return markup.figure(name, title + tag, markup.image(base) + weather_bars(scene.weather))
-    title = f"{say('signs')} · {len(scene.signs)}"
+    title = f"{_found(scene)} · {len(scene.signs)}"
     return markup.figure(name, title + tag, markup.image(paint.signs(scene, base)))
 
 
 def summary(scene: Scene) -> str:
     """All three answers in one line."""
-    parts = [f"{say('signs')} {len(scene.signs)}"]
+    parts = [f"{_found(scene)} {len(scene.signs)}"]
     parts += [f"{say('road')} {scene.road.fraction:.0%}"] if scene.road else []
     parts += [verdict(scene.weather)] if scene.weather else []
     return " · ".join(f"<span>{part}</span>" for part in parts)
