@@ -72,6 +72,8 @@ def pasted_crop(
     x1, y1, x2, y2 = jittered_window(pose.box, rng)
     pose = pose.moved(-x1, -y1)
     canvas = bank.patch(x2 - x1, y2 - y1, rng)
+    if rng.random() < 0.04:  # on a page or a screen
+        canvas[:] = (255, 255, 235, 0)[rng.integers(4)]
     if not cutout.drawn and rng.random() < 0.25:  # it fills the picture
         paste(canvas, augment.recolour(cutout.picture, 0.7, rng), pose.matrix, None)
     else:
