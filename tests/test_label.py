@@ -43,7 +43,7 @@ def test_the_readers_get_the_models_answers(labelled, lens, picture):
     masked = {item.path.name: item for item in read_masks(out, "all")[0]}
     assert len(masked) == 5 and (masked["A__1.jpg"].read()[1] == scene.road.mask).all()
     classes = {item.path.name: item.label for item in read_classes(out / "weather", "all")}
-    assert len(classes) == 5 and classes["A__1.jpg"] == scene.weather.label
+    assert len(classes) == 5 and classes["A__1.jpg"] == scene.weather.likeliest
     assert not any(Image.open(path).getexif() for path in out.rglob("*.jpg"))
 
 
