@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import ssl
 import statistics
 import subprocess
 import sys
@@ -58,7 +59,8 @@ class Page:
     def client(self) -> Any:
         from gradio_client import Client
 
-        return Client(self.url, verbose=False, analytics_enabled=False)
+        tls = ssl.create_default_context()  # or the client loads all certificates for each call
+        return Client(self.url, verbose=False, analytics_enabled=False, ssl_verify=tls)
 
 
 def through_page(client: Any, path: Path) -> float:

@@ -178,16 +178,18 @@ class Painter:
 
     def panel(self, scene: Predictions, unnamed: Container[int | None] = ()) -> Picture:
         """Two by two views of this painter's size. Without heatmaps, the last is the plain picture."""
-        base, maps = self.base(scene), scene.heatmaps.values()
-        views = {
-            "signs": self.signs(scene, base.copy(), (5 * self.unit, 2 * self.unit), unnamed),
-            "road": self.road(scene, base.copy()),
-            "weather": self.weather(scene, base.copy()),
-            "attention" if maps else "picture": self.heat(maps, base) if maps else base,
-        }
-        width, height = self.size
+        (width, height), maps = self.size, scene.heatmaps.values()
         canvas = np.empty((2 * height, 2 * width, 3), np.uint8)
-        for number, (title, view) in enumerate(views.items()):
+        signs, road, weather, last = (
+            canvas[y : y + height, x : x + width] for y in (0, height) for x in (0, width)
+        )
+        signs[:] = road[:] = weather[:] = last[:] = self.base(scene)
+        self.signs(scene, signs, (5 * self.unit, 2 * self.unit), unnamed)
+        self.road(scene, road)
+        self.weather(scene, weather)
+        if maps:
+            last[:] = self.heat(maps, last)
+        titles = "signs", "road", "weather", "attention" if maps else "picture"
+        for title, view in zip(titles, (signs, road, weather, last), strict=True):
             put(view, tag(word(title, self.language), self.unit, DARK, LIGHT), 0, 0)
-            put(canvas, view, number % 2 * width, number // 2 * height)
         return canvas

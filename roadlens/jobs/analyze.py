@@ -28,7 +28,8 @@ CSV_COLUMNS = ("track", "code", "name", "score", "first", "last", "time", "frame
 
 
 def _save_jpeg(picture: np.ndarray, path: Path) -> None:
-    bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    """The picture is used up, which spares a copy."""
+    bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR, picture)
     path.write_bytes(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].data)
 
 

@@ -36,8 +36,8 @@ def distinct_frames(recording: Path, every: float) -> Iterator[tuple[str, Pictur
 
 
 def weather_folder(weather: Weather | None) -> str:
-    """The label as a name that is safe for a folder."""
-    label = (weather and weather.label) or "not-outdoors"
+    """One of the model's own classes, which "dry" is not, as a name that is safe for a folder."""
+    label = weather.likeliest if weather and weather.label else "not-outdoors"
     return "".join(c if c.isalnum() or c in " -" else "_" for c in label)
 
 
