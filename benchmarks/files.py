@@ -25,12 +25,13 @@ CLIPS = {
     "1080p clip at 60 fps": Camera(1920, 1080, 24, fps=60, seconds=4),
     "1080p clip, dark and grainy": Camera(1920, 1080, 16, seconds=6, grain=6, light=0.4),
 }
+WITH_SIGNS = "1080p clip with fast signs throughout"
 PHOTOS = "A folder of 720p photos"
 
 
 def _clips(inputs: Inputs) -> dict[str, Path]:
     clips = {name: inputs.clip(camera) for name, camera in CLIPS.items()}
-    return clips | {"1080p clip with fast signs throughout": inputs.approaches(FULL_HD, 6)}
+    return clips | {WITH_SIGNS: inputs.approaches(FULL_HD, 6)}
 
 
 def _folders(inputs: Inputs) -> dict[str, Path]:
@@ -78,18 +79,14 @@ def file_table(inputs: Inputs) -> Iterator[str]:
         yield row(name, rates[name])
 
     yield "\n| Work | Result |\n|---|---|"
-    surveyed = [name for name in clips if name in ("1080p clip", *list(clips)[-1:])]
-    for name in surveyed:
-        taken = _survey_seconds(warm_up, clips[name])
-        yield f"| `survey` on the {name} | {_frames(clips[name]) / 30 / taken:.1f} times real time |"
+    surveyed = {name: clips[name] for name in ("1080p clip", WITH_SIGNS)}
+    # It prints a heading, a line for each file in the order given, and a summary.
+    (_, _, *times, _), _ = through_cli("survey", [warm_up, *surveyed.values()])
+    for (name, path), taken in zip(surveyed.items(), times, strict=True):
+        pace = _frames(path) / FULL_HD.fps / taken
+        yield f"| `survey` on the {name} | {pace:.1f} times real time |"
     yield f"| The command line's peak memory, 4K included | {memory:.0f} MB |"
     yield from _page_rows(sorted(folders[PHOTOS].iterdir()), rates[PHOTOS])
-
-
-def _survey_seconds(warm_up: Path, clip: Path) -> float:
-    """It prints a heading, a line for each file in the order given, and a summary."""
-    (_, _, taken, _), _ = through_cli("survey", [warm_up, clip])
-    return taken
 
 
 def _page_rows(photos: list[Path], on_command_line: float) -> Iterator[str]:

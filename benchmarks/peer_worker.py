@@ -22,7 +22,7 @@ pillow_heif.register_heif_opener()
 
 SIZE = 736, 1280
 MODEL = Path("1280x736_openvino_model")
-FRAMES = 100  # its rate does not depend on the picture, so a clip's start is enough
+FRAMES = 60  # its rate does not depend on the picture, so a clip's start is enough
 
 
 def rate(path: str) -> float:

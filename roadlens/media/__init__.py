@@ -1,1 +1,1 @@
-"""Files in and out. `photo` needs Pillow alone; the video modules need PyAV."""
+"""Files in and out."""
