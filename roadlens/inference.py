@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from functools import partial
-from numbers import Real
 
 import numpy as np
 import torch
@@ -32,7 +31,7 @@ class Models:
         min_score: float = MIN_SCORE,
         backend: str | None = None,
     ) -> None:
-        if not isinstance(min_score, Real) or not 0 <= min_score <= 1:
+        if not isinstance(min_score, int | float | np.number) or not 0 <= min_score <= 1:
             raise RoadLensError(f"The minimum score is from 0 to 1, not {min_score!r}.")
         for name in (detector, segmenter, weather):
             if not isinstance(name, str | os.PathLike | None):
@@ -99,10 +98,9 @@ class Models:
             chances, outdoors, night = self.weather.classify(_some(frames, asked), own)
             nights = [None] * len(asked) if night is None else night.tolist()
             classes = self.weather.config.classes
-            for i, row, *rest in zip(
-                asked, chances.tolist(), outdoors.tolist(), nights, strict=True
-            ):
-                weathers[i] = Weather(dict(zip(classes, row, strict=True)), *rest)
+            answers = zip(asked, chances.tolist(), outdoors.tolist(), nights, strict=True)
+            for i, row, outside, dark in answers:
+                weathers[i] = Weather(dict(zip(classes, row, strict=True)), outside, dark)
         return roads, weathers
 
 

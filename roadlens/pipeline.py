@@ -6,7 +6,7 @@ import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from numbers import Integral, Real
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, overload
 
@@ -64,7 +64,9 @@ class Lens(Models):
         """
         from roadlens.video.analysis import ClipAnalysis  # SciPy is slow to import
 
-        if fps is not None and not (isinstance(fps, Real) and 0 < fps < math.inf):
+        if fps is not None and not (
+            isinstance(fps, int | float | np.number | Fraction) and 0 < fps < math.inf
+        ):
             raise RoadLensError(f"The frame rate is a number above 0, not {fps!r}.")
         analysis = ClipAnalysis(self, heatmaps, every_frame)
         if isinstance(source, str | os.PathLike) and not live.is_address(source):
@@ -88,7 +90,11 @@ def _frames(source: Any, fps: float | None, bgr: bool) -> tuple[str | None, live
     """The name and the timed frames of any source but a file."""
     if live.is_address(source):
         return live.public_name(source), live.from_address(source)
-    if isinstance(source, Integral) and not isinstance(source, bool) and 0 <= int(source) < 100:
+    if (
+        isinstance(source, int | np.integer)
+        and not isinstance(source, bool)
+        and 0 <= int(source) < 100
+    ):
         return f"camera {source}", live.from_camera(int(source))
     one_picture = isinstance(source, np.ndarray) and source.ndim < 4
     if one_picture or isinstance(source, bytes | io.IOBase) or not isinstance(source, Iterable):

@@ -80,7 +80,7 @@ class Painter:
         scale = np.array([self.size[0] / scene.width, self.size[1] / scene.height] * 2)
         line = max(2, self.unit // 6)
         outward = np.array([-1, -1, 1, 1]) * line
-        boxes = [
+        boxes: list[Box] = [
             tuple((sign.box * scale + outward).round().astype(int).tolist()) for sign in scene.signs
         ]
         for sign, box in zip(scene.signs, boxes, strict=True):

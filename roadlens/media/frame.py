@@ -36,9 +36,10 @@ class Frame:
     def __init__(self, video: av.VideoFrame) -> None:
         """`video` is 8-bit 4:2:0, tagged as BT709 or BT601."""
         self.video, self.shape = video, (video.height, video.width, 3)
+        stored: Any = video.planes
         self.planes = [
             np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
-            for plane in video.planes
+            for plane in stored
         ]
         self.nbytes = sum(plane.nbytes for plane in self.planes)
         self._full_range = video.color_range == ColorRange.JPEG
@@ -55,7 +56,8 @@ class Frame:
     def canvas(self) -> "Frame":
         """A copy to draw on and encode, with even sides and the range that every player expects."""
         planes = [_padded(self.planes[0]), *self.planes[1:]]
-        video = av.VideoFrame(*planes[0].shape[::-1], "yuv420p")
+        height, width = planes[0].shape
+        video = av.VideoFrame(width, height, "yuv420p")
         video.colorspace, video.color_range = self.video.colorspace, ColorRange.MPEG
         copy = Frame(video)
         for plane, new, span, zero in zip(

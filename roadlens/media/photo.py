@@ -148,7 +148,9 @@ def _decode(image: Image.Image, name: str, own: bool) -> Picture:
     picture = np.empty((image.height, image.width, 3), np.uint8)
     for top in range(0, image.height, STRIP):  # all at once, Pillow would make two more copies
         strip = image.crop((0, top, image.width, min(top + STRIP, image.height)))
-        picture[top : top + STRIP] = strip if strip.mode == "RGB" else strip.convert("RGB")
+        picture[top : top + STRIP] = np.asarray(
+            strip if strip.mode == "RGB" else strip.convert("RGB")
+        )
     return picture
 
 

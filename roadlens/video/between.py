@@ -21,7 +21,7 @@ FAINT = 0.3  # a sign with this score is followed too, since it may pass the thr
 PLAIN = 0.1  # above the threshold at both ends, for a sign to be carried without the detector
 ALIKE = 0.8  # the correlation at which a sign's pixels are found again
 PATCH = 24  # px; the side at which signs are compared
-MISSES = 2  # frames in a row without a sign, after which it is no longer followed
+SURE = 0.9  # a sign this sure that is then missed has gone; a less sure one may only flicker
 GRID = 64  # px
 SEAM = 3  # px; a box this close to a window's edge is probably cut by it
 
@@ -132,7 +132,7 @@ class Stretch:
             missed = (
                 sign for sign in followed if not any(_distance(sign, s) < sign.size for s in seen)
             )
-            older = {sign: followed[sign] + 1 for sign in missed if followed[sign] + 1 < MISSES}
+            older = {sign: followed[sign] + 1 for sign in missed if sign.score < SURE}
             followed = older | dict.fromkeys(seen, 0)
 
     def _reach(self, sign: Sign, seconds: float) -> Box:
