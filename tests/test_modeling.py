@@ -3,13 +3,13 @@ import math
 import pytest
 import torch
 
-from modeling.asff import ASFF
 from modeling.baselines import Baseline
-from modeling.cbam import CBAM
 from modeling.ppm import ResNet18PPM
 from modeling.rsfn import RSFN, convolutional_feature_masking
-from modeling.yolo import YOLOv5s, decode_boxes
-from modeling.yolo_loss import assign, binary_loss, box_loss
+from modeling.yolo.asff import ASFF
+from modeling.yolo.cbam import CBAM
+from modeling.yolo.loss import assign, binary_loss, box_loss
+from modeling.yolo.network import YOLOv5s, decode_boxes
 from zoo.predictors.road import road_margin
 
 

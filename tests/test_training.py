@@ -122,9 +122,9 @@ def test_fine_tuning_learns_new_sign_classes(data, tmp_path):
         "tune-signs",
         data / "boxes",
         tmp_path,
-        "schedule.steps=50",
+        "schedule.steps=120",
         "schedule.batch=16",
-        "schedule.lr=3e-3",
+        "schedule.lr=1e-2",
         "schedule.warmup=5",
     )
     lens = Lens(folder, None, None)

@@ -11,7 +11,7 @@ from torch import nn
 
 from modeling.dino_head import DinoSegmenter
 from modeling.signs_fast import Finder, SignsFast
-from modeling.yolo import YOLOv5s
+from modeling.yolo.network import YOLOv5s
 from zoo.errors import ModelError
 from zoo.predictors import third_party
 from zoo.predictors.base import Model

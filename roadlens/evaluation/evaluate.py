@@ -8,20 +8,18 @@ from pathlib import Path
 
 from roadlens.datasets.boxes import BoxedPicture, read_boxes
 from roadlens.datasets.classes import read_classes
-from roadlens.datasets.files import files_in, unpacked
 from roadlens.datasets.masks import read_masks
 from roadlens.errors import DataError
 from roadlens.evaluation.report import Report
 from roadlens.evaluation.road import evaluate_road, road_suite
-from roadlens.evaluation.signs import evaluate_crops, evaluate_scenes, evaluate_sign_free
+from roadlens.evaluation.sign_suite import sign_suite
+from roadlens.evaluation.signs import evaluate_scenes
 from roadlens.evaluation.weather import evaluate_weather
 from roadlens.evaluation.weather_suite import weather_suite
 from roadlens.pipeline import Lens
 from roadlens.signs import TT100K_45, as_code
 from zoo import loader
 from zoo.predictors.road import road_label
-from zoo.predictors.signs_fast import FastDetector
-from zoo.runtime.machine import cache_folder
 from zoo.store import cards
 from zoo.store.config import read_config, write_config
 from zoo.store.sources import DEFAULTS, Name, locate
@@ -83,17 +81,7 @@ def evaluate_suite(lens: Lens, data: Path, split: str = "test") -> dict[str, Rep
         return weather_suite(lens, data, split)
     if not lens.detector:
         return road_suite(lens, data, split)
-    indoors = files_in(data / "not-road" / split)
-    reports = {"tt100k": evaluate(lens, data / "signs/tt100k", split, tt100k_45=True)}
-    if isinstance(lens.detector, FastDetector):
-        reports["gtsdb"] = evaluate_scenes(lens, read_boxes(data / "signs/gtsdb", split))
-        tourists = [i.path for i in read_classes(data / "weather", split) if i.view == "generic"]
-        reports["sign-free"] = evaluate_sign_free(lens, indoors + tourists)
-        if split == "test":
-            crops = unpacked(data / "signs/tt100k-crops.tar.xz", cache_folder()).rglob("test/*/*")
-            wanted = sorted(path for path in crops if path.parent.name in TT100K_45)
-            reports["tt100k-crops"] = evaluate_crops(lens.detector, wanted)
-    return reports
+    return sign_suite(lens, data, split)
 
 
 def record(reports: dict[str, Report], folder: Path) -> None:

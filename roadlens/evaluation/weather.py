@@ -85,8 +85,3 @@ def evaluate_weather(lens: Lens, items: Sequence[LabelledPicture]) -> Report:
     ]
     drawn = partial(plots.confusion_matrix, confusion, classes)
     return Report(len(items), measure, table, {"confusion": drawn})
-
-
-def evaluate_indoors(lens: Lens, paths: Sequence[Path]) -> Report:
-    refused = np.array([weather.label is None for weather in answers(lens, paths)])
-    return Report(len(paths), shares({"called not outdoors": (refused, np.ones(len(paths)))}))

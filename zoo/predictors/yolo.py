@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from modeling.cbam import CBAM
-from modeling.yolo import STRIDES, by_anchor, decode_boxes
+from modeling.yolo.cbam import CBAM
+from modeling.yolo.network import STRIDES, by_anchor, decode_boxes
 from zoo.predictors.base import Detections, Detector, Part, example
 from zoo.predictors.boxes import at_least, one_per_sign
 from zoo.predictors.probes import Box, Probe, Stages

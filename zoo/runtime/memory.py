@@ -4,6 +4,7 @@ A model's working memory is as large as its largest picture needed, and Linux's 
 was freed. Both are worth keeping while pictures follow each other, and not afterwards.
 """
 
+import atexit
 import ctypes
 import platform
 import threading
@@ -29,6 +30,14 @@ class _Sweeper:
         self._releases: set[Callable[[], None]] = set()
         self._due = 0.0
         self._thread: threading.Thread | None = None
+        self._exiting = threading.Event()
+        atexit.register(self._stop)
+
+    def _stop(self) -> None:
+        """A daemon thread that is still in a library's C++ when Python exits aborts the process."""
+        self._exiting.set()
+        if self._thread:
+            self._thread.join()
 
     def __call__(self, *releases: Callable[[], None]) -> None:
         """Once no model has run for a while, call these and return all freed memory."""
@@ -40,7 +49,8 @@ class _Sweeper:
 
     def _sweep(self) -> None:
         while (left := self._due - time.monotonic()) > 0:
-            time.sleep(left)
+            if self._exiting.wait(left):
+                return
         releases, self._releases = self._releases, set()
         for release in releases.copy():
             release()

@@ -15,6 +15,7 @@ from roadlens.datasets.files import files_in
 from roadlens.drawing import effects
 from roadlens.drawing.non_scenes import NON_SCENES, in_a_studio, non_scene
 from roadlens.examples.drawn import SKIES, draw_scene
+from roadlens.media.photo import Picture
 from roadlens.training.distillation.features import DISTILLED_CHANNELS, Student, bare
 from roadlens.training.recipe import checked
 from roadlens.training.synthesis import weather_views
@@ -74,11 +75,26 @@ class WeatherTask(TrainingTask):
             draw_scene(sky, [], (320, 220), far) for sky in SKIES for far in (3, 30, 70) if indoors
         ]
 
+    def network(self) -> nn.Module:
+        network = super().network()
+        if self.indoors and isinstance(network, RSFN) and not network.gate.weight.any():
+            nn.init.constant_(network.gate.bias, 2.0)  # from wide open to the odds in a batch
+        return network
+
     def learner(self, network: nn.Module) -> nn.Module:
         if self.settings.teacher or self.settings.branch_loss:
             self.rsfn = network
             return Student(network, part(network, "fc", "data.teacher or data.branch_loss"))
         return network
+
+    def _no_weather(self, picture: Picture) -> Example:
+        """Its classes are equally likely, and its features are the mean.
+
+        With no target but the gate's, its activations grow until batch norm sees little else.
+        """
+        even = np.full(len(self.config.classes), 1 / len(self.config.classes))
+        features = np.zeros(DISTILLED_CHANNELS)
+        return Example(picture, NO_ROAD, target=even, features=features, outdoors=False)
 
     def _example(self, rng: Generator) -> Example:
         kind = rng.random() if self.indoors else 1.0
@@ -86,9 +102,9 @@ class WeatherTask(TrainingTask):
             room = self.indoors[rng.integers(len(self.indoors))]
             picture = effects.darkness(room.picture, rng.random() * (rng.random() < 0.2), rng)
             picture = in_a_studio(picture, rng) if rng.random() < 0.15 else picture
-            return Example(picture, NO_ROAD, outdoors=False)
+            return self._no_weather(picture)
         if kind < INDOORS + NON_SCENE:
-            return Example(non_scene(str(rng.choice([*NON_SCENES])), rng), NO_ROAD, outdoors=False)
+            return self._no_weather(non_scene(str(rng.choice([*NON_SCENES])), rng))
         if kind < INDOORS + NON_SCENE + ILLUSTRATION:
             street = self.illustrations[rng.integers(len(self.illustrations))]
             return Example(effects.fog(street, rng.random() ** 3, rng), NO_ROAD, night=0.0)
@@ -156,7 +172,9 @@ class WeatherTask(TrainingTask):
                 )
         logits, outdoors, *night = outputs
         if settings.indoors:
-            extra = extra + F.binary_cross_entropy_with_logits(outdoors, batch["outdoors"])
+            extra = extra + F.binary_cross_entropy_with_logits(
+                outdoors, batch["outdoors"].clamp(0.01, 0.998)
+            )
         if night:
             light, known = batch["night"].nan_to_num(), batch["night"].isfinite().float()
             extra = extra + 0.5 * F.binary_cross_entropy_with_logits(night[0], light, known)
@@ -215,7 +233,8 @@ def _corner(example: Example, mask: np.ndarray, rng: Generator) -> tuple[Example
     size = (np.array(mask.shape) * rng.uniform(0.3, 0.6, 2)).astype(int) + 1
     y, x = rng.integers(np.array(mask.shape) - size + 1)
     place = np.s_[y : y + size[0], x : x + size[1]]
-    return replace(example, picture=example.picture[place], features=None), mask[place]
+    features = None if example.outdoors else example.features
+    return replace(example, picture=example.picture[place], features=features), mask[place]
 
 
 def _log_loss(logits: Tensor, wanted: Tensor) -> float:

@@ -31,6 +31,7 @@ TEACHERS_SHARE = 0.5  # of a labelled picture's target
 
 class Sources(Strict):
     folder: str = "."
+    class_map: dict[str, str] = {}  # a folder's name -> its class, or "" to drop it
     more_labels: str | None = None  # a CSV of path and label, beside the shipped recipes
     drives: str | None = None  # a folder like the project's `drives`, which also teaches the light
     dry: list[Pick] = []  # pictures known only to be sunny or cloudy
@@ -61,7 +62,9 @@ def labelled(
     sources: Sources, data: Path
 ) -> tuple[list[LabelledPicture], list[LabelledPicture], list[str]]:
     """The training and validation pictures, and the classes."""
-    train, val = (read_classes(data / sources.folder, split) for split in ("train", "val"))
+    train, val = (
+        read_classes(data / sources.folder, split, sources.class_map) for split in ("train", "val")
+    )
     val += [i for i in train if i.view in sources.held_out_views and held_out(i.group, 0.2)]
     val += [i for i in train if sources.left_out and i.source.startswith(sources.left_out)]
     train = sorted(set(train) - set(val), key=lambda item: item.path)

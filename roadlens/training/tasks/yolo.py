@@ -6,7 +6,7 @@ from numpy.random import Generator
 from scipy.cluster.vq import kmeans
 from torch import Tensor, nn
 
-from modeling.yolo_loss import BoxLoss, yolo_loss
+from modeling.yolo.loss import BoxLoss, yolo_loss
 from roadlens.evaluation.boxes import Matches
 from roadlens.training.recipe import checked
 from roadlens.training.synthesis.sign_bank import SignBank

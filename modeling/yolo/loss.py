@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torchvision import ops
 
-from modeling.yolo import STRIDES, by_anchor, decode_boxes
+from modeling.yolo.network import STRIDES, by_anchor, decode_boxes
 
 BoxLoss = Literal["giou", "ciou"]
 ANCHOR_RATIO = 2.0  # an anchor learns the boxes whose sides are within this factor of its own

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from modeling.asff import ASFF
 from modeling.blocks import CBL, Residual
-from modeling.cbam import CBAM
+from modeling.yolo.asff import ASFF
+from modeling.yolo.cbam import CBAM
 
 STRIDES = (8, 16, 32)
 CHANNELS = (128, 256, 512)

@@ -1,0 +1,1 @@
+"""The sign paper: YOLOv5s, its CBAM and ASFF modules, and its losses."""
