@@ -10,13 +10,14 @@ from huggingface_hub import SpaceCard
 from packaging.requirements import Requirement
 from serving import fenced
 
-DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+DEPENDENCIES = PROJECT["dependencies"]
 
 
 def test_the_spaces_requirements_are_the_projects():
     lines = (ROOT / "requirements.txt").read_text().splitlines()
     listed = [Requirement(line) for line in lines if line and not line.startswith("#")]
-    wanted = list(map(Requirement, DEPENDENCIES))
+    wanted = list(map(Requirement, DEPENDENCIES + PROJECT["optional-dependencies"]["transformers"]))
     assert [r.name for r in listed] == [r.name for r in wanted]
     for ours, space in zip(wanted, listed, strict=True):
         assert set(ours.specifier) <= set(space.specifier)

@@ -34,8 +34,8 @@ def _flat(colour: Colour, width: int, height: int) -> Picture:
 
 
 def _shaded(picture: Picture, unevenness: float, bumps: int, rng: Generator) -> Picture:
-    light = rng.normal(1, unevenness, (bumps, bumps)).astype(np.float32)
-    light = cv2.resize(light, picture.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    coarse = rng.normal(1, unevenness, (bumps, bumps)).astype(np.float32)
+    light = cv2.resize(coarse, picture.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     return (picture * light[:, :, None]).clip(0, 255).astype(np.uint8)
 
 
@@ -54,7 +54,9 @@ def blank(width: int, height: int, rng: Generator) -> Picture:
     picture = _flat(_colour(rng), width, height)
     if rng.random() < 0.25:
         ends = np.array([[_colour(rng)], [_colour(rng)]], np.uint8)
-        picture = cv2.resize(np.rot90(ends, int(rng.integers(4))).copy(), (width, height))
+        picture = np.asarray(
+            cv2.resize(np.rot90(ends, int(rng.integers(4))).copy(), (width, height))
+        )
     if rng.random() < 0.4:
         grain = rng.standard_normal(picture.shape, np.float32) * rng.uniform(0, 5)
         picture = (_shaded(picture, 0.04, 2, rng) + grain).clip(0, 255).astype(np.uint8)
@@ -71,9 +73,8 @@ def noise(width: int, height: int, rng: Generator) -> Picture:
     shape = height // grain[0] + 1, width // grain[1] + 1, rng.choice([1, 3])
     values = 128 + (rng.random(shape, np.float32) - 0.5) * rng.choice([255, 255, 120, 900])
     values = np.broadcast_to(values.clip(0, 255).astype(np.uint8), (*shape[:2], 3)).copy()
-    return cv2.resize(
-        values, (width, height), interpolation=int(rng.choice([cv2.INTER_NEAREST, cv2.INTER_CUBIC]))
-    )
+    smooth = int(rng.choice([cv2.INTER_NEAREST, cv2.INTER_CUBIC]))
+    return np.asarray(cv2.resize(values, (width, height), interpolation=smooth))
 
 
 def document(width: int, height: int, rng: Generator) -> Picture:
@@ -93,7 +94,9 @@ def document(width: int, height: int, rng: Generator) -> Picture:
         corners = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
         moved = corners + (corners.mean(0) - corners) * rng.uniform(0, 0.35, (4, 2))
         view = cv2.getPerspectiveTransform(corners, moved.astype(np.float32))
-        page = cv2.warpPerspective(page, view, (width, height), borderValue=_colour(rng))
+        page = np.asarray(
+            cv2.warpPerspective(page, view, (width, height), borderValue=_colour(rng))
+        )
         page = _shaded(page, 0.12, 3, rng)
     return page
 
@@ -156,7 +159,7 @@ def portrait(width: int, height: int, rng: Generator) -> Picture:
     oval(turn, 0.28, 0.14, 0.06, skin * 0.7)
     oval(turn, 0.55, 0.25, rng.uniform(0.05, 0.11), skin * (0.8, 0.5, 0.55))
     oval(turn, 0.54, 0.17, rng.uniform(0, 0.04), np.full(3, rng.choice([70, 225])))
-    figure = cv2.GaussianBlur(figure, (0, 0), unit * rng.uniform(0.008, 0.03))
+    figure = np.asarray(cv2.GaussianBlur(figure, (0, 0), unit * rng.uniform(0.008, 0.03)))
     for bumps, unevenness in ((5, 0.16), (24, 0.07), (120, 0.05)):
         figure = _shaded(figure, unevenness * rng.random(), bumps, rng)
     return veil(backdrop, figure, covered / 255)

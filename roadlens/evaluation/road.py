@@ -68,5 +68,5 @@ def evaluate_bonnet(lens: Lens, drives: Sequence[Drive]) -> Report:
 def road_suite(lens: Lens, data: Path, split: str) -> dict[str, Report]:
     """A segmenter on every set of the project's data."""
     drives = [drive for drive in read_drives(data / "drives", split) if drive.mask_path]
-    items = [*read_masks(data / "road", split)[0], *drives]
+    items: list[MaskedPicture | Drive] = [*read_masks(data / "road", split)[0], *drives]
     return {"road": evaluate_road(lens, items, 1), "bonnet": evaluate_bonnet(lens, drives)}

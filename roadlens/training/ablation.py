@@ -62,7 +62,9 @@ def _test_detector(lens: Lens, data: Path) -> Figures:
 def _test_weather(lens: Lens, data: Path) -> Figures:
     """The variants do not tell the light, so at night sunny and cloudy both count as dry."""
     photos = evaluate(lens, data / "weather").figures
-    figures = {name: photos[name] for name in ("accuracy", "road scenes") if name in photos}
+    figures: Figures = {
+        name: photos[name] for name in ("accuracy", "road scenes") if name in photos
+    }
     if not (data / "drives").is_dir():
         return figures
     drives = evaluate_drives(lens, read_drives(data / "drives", "test")).figures

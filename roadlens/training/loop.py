@@ -23,10 +23,10 @@ from roadlens.evaluation.plots import training_curves
 from roadlens.pipeline import Lens
 from roadlens.training.history.checkpoint import Checkpoint, Progress
 from roadlens.training.optimizers import learning_rate, make_optimizer
-from roadlens.training.tasks import Batch, TrainingTask, cpu_has_bf16, device_of, part
+from roadlens.training.tasks import Batch, TrainingTask, device_of, part
 from zoo.predictors.base import Model
 from zoo.registry import save_network
-from zoo.runtime.devices import choose_device
+from zoo.runtime.devices import choose_device, cpu_has_bf16
 from zoo.runtime.quantization import measure_ranges
 from zoo.store.config import Ranges
 

@@ -59,3 +59,7 @@ def exclusive(device: torch.device) -> AbstractContextManager[Any]:
 def is_out_of_memory(error: RuntimeError) -> bool:
     """MPS has no exception of its own for it."""
     return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
+
+
+def cpu_has_bf16() -> bool:
+    return bool(torch.cpu._is_avx512_bf16_supported())

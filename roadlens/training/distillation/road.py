@@ -16,9 +16,9 @@ from roadlens.media.photo import read_photo
 from roadlens.training.cache import cached_each
 from roadlens.training.distillation.features import DISTILLED_CHANNELS
 from roadlens.training.distillation.precision import quickly
-from roadlens.training.tasks import device_of
 from zoo.registry import dinov2_name, load_network
 from zoo.runtime import ops
+from zoo.runtime.devices import choose_device
 from zoo.store.config import ModelConfig, read_config
 
 SURE = 0.75  # where the teacher is less sure than this, the pixel is ignored
@@ -33,7 +33,7 @@ def features(
 
     def compute(path: Path) -> np.ndarray:
         picture = ops.resize(torch.from_numpy(read_photo(path))[None], width, height)
-        x = ops.normalise(picture.to(device_of(network)), config.preprocessing)
+        x = ops.normalise(picture.to(next(network.parameters()).device), config.preprocessing)
         with quickly(network):
             found = cast(DinoSegmenter, network).features(x)
         return found[0].half().cpu().contiguous().numpy()
@@ -45,13 +45,14 @@ class Teacher:
     def __init__(self, folder: Path, cache: Path) -> None:
         self.config, self.cache = read_config(folder), cache
         self.network = load_network(self.config, folder)
-        self.network.to("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = choose_device(None)
+        self.network.to(self.device)
 
     @torch.no_grad()
     def road_chances(self, paths: Sequence[Path], zoom: int = 1) -> dict[Path, np.ndarray]:
         head, road = self.network.get_submodule("head"), self.config.classes.index("road")
         found = features(self.network, self.config, paths, self.cache, zoom)
-        logits = (head(torch.from_numpy(x)[None].to(device_of(head)).float()) for x in found)
+        logits = (head(torch.from_numpy(x)[None].to(self.device).float()) for x in found)
         return dict(zip(paths, (x.softmax(1)[0, road].cpu().numpy() for x in logits), strict=True))
 
     def principal_components(self, paths: Sequence[Path]) -> list[np.ndarray]:

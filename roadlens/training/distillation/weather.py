@@ -15,13 +15,14 @@ from roadlens.training.cache import cached_each
 from roadlens.training.distillation.features import DISTILLED_CHANNELS
 from roadlens.training.distillation.precision import quickly
 from zoo.runtime import ops
+from zoo.runtime.devices import choose_device
 
 
 def siglip_features(name: str, paths: Sequence[Path], cache: Path) -> np.ndarray:
     """Its embedding of each picture, beside two middle layers, which still show light and haze."""
     from zoo.predictors.third_party import pretrained
 
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    device = choose_device(None)
     network = pretrained("AutoModel", name).vision_model.to(device)
     side, depth = network.config.image_size, network.config.num_hidden_layers
 

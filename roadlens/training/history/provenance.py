@@ -39,7 +39,7 @@ def training_record(run: Run, made_from: dict[str, Any]) -> dict[str, Any]:
     code = {"version": roadlens.__version__, "commit": commit()}
     own = resolved(run.recipe) | {"data_sha256": made_from["data"], "models": made_from["models"]}
     stages = [*(record["stages"][-1] for record in earlier), own | code]
-    hashes = dict.fromkeys(stage["data_sha256"] for stage in stages)
+    hashes = dict.fromkeys(str(stage["data_sha256"]) for stage in stages)
     return {
         "recipe": run.recipe.name,
         **code,

@@ -26,13 +26,16 @@ def with_sign(
 ) -> Masked:
     """A sign on a pole, at times so near that the scene behind it is out of focus."""
     height, width = mask.shape
-    drawing, tall = drawings[rng.integers(len(drawings))], int(height * rng.uniform(0.15, 0.75)) + 1
+    drawing, tall = (
+        drawings[int(rng.integers(len(drawings)))],
+        int(height * rng.uniform(0.15, 0.75)) + 1,
+    )
     wide = int(
         np.clip(tall * drawing.shape[1] / drawing.shape[0] * rng.uniform(0.6, 1.3), 2, width)
     )
     x, y = int(rng.integers(width - wide + 1)), int(rng.integers(height - tall + 1) * 0.8)
     if tall > height / 2 and rng.random() < 0.4:
-        picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.6, 2.2))
+        picture = np.asarray(cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.6, 2.2)))
     picture, mask = picture.copy(), mask.copy()
     for plane, colour in ((picture, [rng.uniform(20, 170)] * 3), (mask, [0.0])):
         cv2.line(

@@ -139,10 +139,6 @@ class TrainingTask(ABC):
         """Tell the user how the saved model in this folder does."""
 
 
-def cpu_has_bf16() -> bool:
-    return bool(torch.cpu._is_avx512_bf16_supported())
-
-
 def device_of(network: nn.Module) -> str:
     return str(next(network.parameters()).device)
 

@@ -93,8 +93,8 @@ class Sample:
 def kept(path: Path, weight: float, mask_at: Callable[[tuple[int, int]], np.ndarray]) -> Sample:
     """A sample that stays in memory, shrunk, with the mask that `mask_at` makes for its size."""
     picture = augment.shrink(read_photo(path), STORED_SIDE)
-    mask = mask_at((picture.shape[1], picture.shape[0]))
-    return Sample(path, weight, partial(tuple, (picture, mask)))  # a lambda would not pickle
+    masked = picture, mask_at((picture.shape[1], picture.shape[0]))
+    return Sample(path, weight, lambda: masked)
 
 
 def resized_mask(read: Callable[[], Masked], size: tuple[int, int]) -> np.ndarray:
