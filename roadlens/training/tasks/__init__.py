@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import timm
-import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
