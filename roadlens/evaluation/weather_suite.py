@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 
-from roadlens.datasets.classes import read_classes
+from roadlens.datasets.classes import LabelledPicture, read_classes
 from roadlens.datasets.drives import Drive, read_drives
 from roadlens.datasets.files import files_in
 from roadlens.drawing.non_scenes import NON_SCENES, non_scene
-from roadlens.evaluation.report import Report
+from roadlens.evaluation.report import Report, ratio
 from roadlens.evaluation.weather import (
     SURE,
     answers,
@@ -24,6 +25,8 @@ from roadlens.pipeline import Lens
 # Dry streets from sources that rsfn's recipe leaves out whole.
 UNSEEN_DRY = {"camvid": "road/test/images/camvid*", "vn-phone": "signs/world/vn-phone/*.webp"}
 DRAWN_OF_EACH = 30
+SURFACES = {"sunny": "dry", "cloudy": "dry", "dry": "dry", "rainy": "wet", "snowy": "snowy"}
+LEAST_ROAD = 0.03  # of a picture, for it to count as showing a road
 SCREENS = (19.5 / 9, 9 / 19.5)  # a phone's height over its width, upright and on its side
 
 
@@ -35,6 +38,8 @@ def weather_suite(lens: Lens, data: Path, split: str) -> dict[str, Report]:
         "no weather": evaluate_gate(lens, files_in(data / "not-road" / split)),
         "bars": evaluate_bars(lens, [item.path for item in (*photos, *drives)][::7]),
     }
+    if lens.weather and lens.weather.heatmaps:
+        reports["road branch"] = evaluate_road_branch(lens, [*photos, *drives])
     return reports | ({"unseen dry streets": evaluate_dry(lens, data)} if split == "test" else {})
 
 
@@ -72,6 +77,44 @@ def evaluate_gate(lens: Lens, indoors: Sequence[Path]) -> Report:
     kinds = np.array(["indoors"] * len(indoors) + ["drawn"] * len(drawn))
     return Report(
         len(found), shares({f"refused {k}": (refused, kinds == k) for k in ("indoors", "drawn")})
+    )
+
+
+@torch.no_grad()
+def evaluate_road_branch(lens: Lens, items: Sequence[LabelledPicture]) -> Report:
+    """On the road pictures: its share of the evidence for the true class, and its answer alone.
+
+    Alone, it chooses among dry, wet and snowy, with its evidence doubled as in training.
+    """
+    assert lens.weather and lens.segmenter
+    classes, rows = lens.weather.config.classes, []
+    surfaces = np.array([SURFACES.get(name, "") for name in classes])
+    with lens.weather.eager() as network:
+        for item in (i for i in items if i.view != "generic" and i.label in SURFACES):
+            picture = read_photo(item.path)
+            margin = lens.segmenter.segment(lens.runtime.upload([picture]))[0].cpu()
+            if (margin > 0).float().mean() < LEAST_ROAD:
+                continue
+            probe = lens.weather.branch_probe(network, torch.from_numpy(picture), margin)
+            outputs = probe.run(probe.inputs)
+            whole, road = outputs.evidence
+            alone = (outputs.logits - whole + road).softmax(0).numpy()
+            said = max(("dry", "wet", "snowy"), key=lambda name: alone[surfaces == name].sum())
+            truth, share = SURFACES[item.label], 0.0
+            if truth != "dry":
+                centred = outputs.evidence - outputs.evidence.mean(1, keepdim=True)
+                parts = centred[:, classes.index(item.label)]
+                share = float(parts[1] / parts.abs().sum())
+            rows.append((said == truth, share, truth == "wet", truth == "snowy"))
+    right, share_of, wet, snowy = np.array(rows).T
+    each = np.ones(len(rows))
+    return Report(
+        len(rows),
+        lambda counts: {
+            "right alone": ratio(right, each, counts),
+            "share of the evidence wet": ratio(share_of * wet, wet, counts),
+            "share of the evidence snowy": ratio(share_of * snowy, snowy, counts),
+        },
     )
 
 
