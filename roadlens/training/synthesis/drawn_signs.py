@@ -26,6 +26,7 @@ WARNING_FIELDS = {
     "diamond": (0.5, [(1, 1), (1, -1), (-1, 1), (-1, -1)], (0.31, 0.42)),
     "triangle": (0.63, [(0, 1), (0.87, -0.44), (-0.87, -0.44)], (0.18, 0.235)),
     "pentagon": (0.62, [(0, 1), (1, 0), (-1, 0), (0.7, -0.7), (-0.7, -0.7)], (0.28, 0.34)),
+    "square": (0.5, [(0, 1), (0, -1), (1, 0), (-1, 0)], (0.28, 0.4)),
 }
 
 
@@ -76,7 +77,7 @@ class SignPainter:
             paint(face)
         elif code in lettered.WARNING_WORDS and chance < 0.15 and not mirrored:
             lettered.worded_warning(face, code)
-        elif code == "railroad-crossing" and chance < 0.3:
+        elif code == "railroad-crossing" and chance < 0.45:
             return _crossbuck(face)
         else:
             return _from_design(face, face.any_of(self.designs[code]))
@@ -115,7 +116,7 @@ def _wobble(picture: np.ndarray, rng: Generator) -> np.ndarray:
     """Bend the middle a little: no two countries draw a walker or an arrow quite alike."""
     side = len(picture)
     knots = np.zeros((7, 7, 2), np.float32)
-    knots[2:5, 2:5] = rng.normal(0, side * rng.uniform(0, 0.022), (3, 3, 2))
+    knots[2:5, 2:5] = rng.normal(0, side * rng.uniform(0, 0.028), (3, 3, 2))
     grid = np.dstack(np.meshgrid(*[np.arange(side, dtype=np.float32)] * 2))
     places = grid + cv2.resize(knots, (side, side), interpolation=cv2.INTER_CUBIC)
     return cv2.remap(picture, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
@@ -137,10 +138,12 @@ def _put_on_plate(face: Face, symbol: Symbol, code: str) -> None:
         either = code in ON_ANY_BLUE_PLATE
         shape = face.any_of(["circle", "square"]) if either else symbol.plate.split()[1]
         face.rimmed(shape, "blue", "blue", 0.8)
-        scale = rng.uniform(0.58, 0.8) / max(height, width)
+        if shape == "square" and rng.random() < 0.4:
+            lettered.bordered(face, shape, "blue", "white")
+        scale = rng.uniform(0.55, 0.8) / max(height, width)
         face.aspect = rng.uniform(0.7, 1.05) if shape == "square" else 1
         scale *= min(1, face.aspect * max(height, width) / width)
-        worded = shape == "square" and rng.random() < 0.25
+        worded = shape == "square" and rng.random() < (0.45 if either else 0.2)
     if worded:
         paint = "black" if symbol.plate == "warning" else "white"
         below, widest = (0.68, 0.45) if symbol.plate == "warning" else (0.83, 0.8)
@@ -163,9 +166,12 @@ def _warning_plate(face: Face, code: str) -> None:
     if code == "w55" and chance < 0.3:
         lettered.bordered(face, "pentagon", face.any_of(["lime", "lime", "yellow"]))
     elif chance < 0.55:
-        grounds = ["yellow"] * 6 + ["orange"] * (12 if code == "w32" else 1)
-        grounds += ["lime"] * (3 if code in ("w55", "w56", "w57", "trail-crossing") else 0)
-        lettered.bordered(face, "diamond", face.any_of(grounds))
+        # Orange means roadworks, lime is for people, and white is yellow that the sun has bleached.
+        people = code in ("w55", "w56", "w57", "trail-crossing")
+        grounds = ["yellow"] * 16 + ["white"] + (["lime"] * 7 if people else ["orange"] * 2)
+        grounds += ["orange"] * 40 * (code == "w32")
+        shape = "square" if chance > 0.52 else "diamond"
+        lettered.bordered(face, shape, face.any_of(grounds) if shape == "diamond" else "yellow")
     else:
         paints = [("red", "white")] * 4 + [("red", "yellow")] * 2 + [("black", "yellow")]
         face.rimmed("triangle", *face.any_of(paints), face.rng.uniform(0.64, 0.8))
@@ -189,16 +195,19 @@ def _at_times_on_a_white_plate(cutout: Cutout, face: Face) -> Cutout:
 def _crossbuck(face: Face) -> Cutout:
     """The X at a level crossing: white, with words, with red tips, or with a red edge."""
     rng, blank = face.rng, Face(face.rng, face.font, face.side)
-    width, style = rng.uniform(0.14, 0.22), rng.random()
-    face.plate("square", ("red" if style < 0.55 else "white", 1))
+    width, style = rng.uniform(0.15, 0.27), rng.random()
+    face.plate("square", ("red" if style < 0.4 else "white", 1))
     for angle in (45, -45):
         blank.bar(angle, 1.41 - width, width, "white")
-        if style < 0.55:
-            face.bar(angle, *((0.7, width) if style < 0.3 else (1.3 - width, width / 2)), "white")
-    if style > 0.7:
-        for step in np.linspace(0.18, 0.82, 9):
-            for y in (step, 1 - step):
-                face.write(lettered.nonsense(face, 1, 1), step, y, 0.07, 0.07, "black")
+        if style < 0.4:
+            face.bar(angle, *((0.7, width) if style < 0.2 else (1.3 - width, width / 2)), "white")
+    for angle in (45, -45) if style > 0.5 else ():
+        words = Face(rng, face.font, face.side)
+        for x in (0.2, 0.8) if rng.random() < 0.6 else (0.17, 0.5, 0.83):
+            words.write(lettered.nonsense(face, 3, 5), x, 0.5, 0.33, 0.55 * width, "white")
+        turn = cv2.getRotationMatrix2D((face.side / 2, face.side / 2), angle, 1.05)
+        mask = cv2.warpAffine(words.pixels[:, :, 0].copy(), turn, (face.side, face.side))
+        face.stamp(mask, 0.5, 0.5, 1, 1, "black")
     alpha = (blank.pixels[:, :, 0] > 100).astype(np.uint8) * 255
     aspect = rng.uniform(0.9, 1.6)
     return Cutout(face.pixels, "railroad-crossing", alpha, OUTLINES["square"], aspect, drawn=True)

@@ -2,6 +2,7 @@
 
 import string
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -79,11 +80,11 @@ def _speed_limit(face: Face, number: str) -> None:
     else:
         ring(face)
         ink = "blue" if style > 0.9 else "black"
-        unit = face.any_of([""] * 14 + ["km/h", "km", "SPEED LIMIT"])
-        raised = 0.06 * bool(unit)
+        unit = face.any_of([""] * 14 + ["km/h", "km", "SPEED LIMIT", nonsense(face).lower()])
+        raised = face.rng.uniform(0.04, 0.12) * bool(unit)
         face.write(number, 0.5, 0.5 - raised, 0.66 if len(number) > 2 else 0.58, 0.39 - raised, ink)
         if unit:
-            face.write(unit, 0.5, 0.7, 0.42, 0.11, ink)
+            face.write(unit, 0.5, 0.76 - raised, 0.5, 0.05 + raised, ink)
 
 
 def _measure(face: Face, kind: str, number: str) -> None:
@@ -210,25 +211,41 @@ def _advisory_speed(face: Face) -> None:
     face.write(face.any_of(["MPH", "M.P.H.", "km/h"]), 0.5, 0.8, 0.65, 0.13, "black")
 
 
-def _chevron_right(face: Face) -> None:
+def _toward(points: np.ndarray, right: bool) -> np.ndarray:
+    return points if right else points * (-1, 1) + (1, 0)
+
+
+def _chevron(face: Face, right: bool) -> None:
     rng, (ground, ink) = face.rng, face.any_of(CHEVRON_PAINTS)
-    count = face.any_of([1, 1, 1, 1, 2, 3, 4])
+    count = face.any_of([1, 1, 1, 1, 2, 3, 4, 5])
     face.plate("square", (ground, 1))
-    face.aspect = count * rng.uniform(0.7, 1 if count == 1 else 0.85)
-    top, left, thick = rng.uniform(0, 0.14), rng.uniform(0.05, 0.2), rng.uniform(0.28, 0.45)
+    face.aspect = min(3.5, count * rng.uniform(0.7, 1 if count == 1 else 0.85))
+    top, left = rng.uniform(0, 0.18), rng.uniform(0.05, 0.25)
+    thick = (1 - 2 * left) * rng.uniform(0.38, 0.6)
     upper = [(left, top), (left + thick, top), (1 - left, 0.5)]
     points = np.array([*upper, (left + thick, 1 - top), (left, 1 - top), (1 - left - thick, 0.5)])
     for place in range(count):
-        face.polygon((points + np.array([place, 0])) / (count, 1), ink)
+        face.polygon(_toward((points + np.array([place, 0])) / (count, 1), right), ink)
+
+
+def _arrow(face: Face, right: bool, shaft: float, head: float, paint: str) -> None:
+    """Across the whole plate. The shaft's thickness and the head's length are fractions of it."""
+    edge = 0.5 - shaft / 2
+    half = np.array([(0.07, edge), (0.95 - head, edge), (0.93 - head, edge - 0.17), (0.95, 0.5)])
+    face.polygon(_toward(np.concatenate([half, half[-2::-1] * (1, -1) + (0, 1)]), right), paint)
+
+
+def _arrow_board(face: Face, right: bool) -> None:
+    bordered(face, "square", face.any_of(["yellow", "yellow", "orange"]))
+    face.aspect = face.rng.uniform(1.6, 2.4)
+    _arrow(face, right, face.rng.uniform(0.15, 0.3), face.rng.uniform(0.2, 0.3), "black")
 
 
 def _one_way(face: Face, right: bool) -> None:
     """The long black plate of the Americas."""
     face.plate("square", ("white", 1), ("black", 0.95))
     face.aspect = face.rng.uniform(2.4, 3.1)
-    half = np.array([(0.06, 0.27), (0.74, 0.27), (0.72, 0.1), (0.96, 0.5)])
-    arrow = np.concatenate([half, half[-2::-1] * (1, -1) + (0, 1)])
-    face.polygon(arrow if right else arrow * (-1, 1) + (1, 0), "white")
+    _arrow(face, right, 0.46, 0.21, "white")
     if face.rng.random() < 0.85:
         face.write("ONE WAY", 0.44 if right else 0.56, 0.5, 0.68, 0.32, "black")
 
@@ -255,7 +272,10 @@ PAINTED: dict[str, tuple[Callable[[Face], None], float]] = {
     "priority-road": (_priority_road, 0.7),
     "end-of-restrictions": (_end_of_restrictions, 0.8),
     "advisory-maximum-speed-limit": (_advisory_speed, 0.75),
-    "chevron-right": (_chevron_right, 0.8),
-    "one-way-left": (lambda face: _one_way(face, right=False), 0.35),
-    "one-way-right": (lambda face: _one_way(face, right=True), 0.35),
+    "chevron-left": (partial(_chevron, right=False), 0.8),
+    "chevron-right": (partial(_chevron, right=True), 0.8),
+    "one-direction-left": (partial(_arrow_board, right=False), 0.6),
+    "one-direction-right": (partial(_arrow_board, right=True), 0.6),
+    "one-way-left": (partial(_one_way, right=False), 0.35),
+    "one-way-right": (partial(_one_way, right=True), 0.35),
 }

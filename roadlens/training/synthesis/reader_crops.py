@@ -12,7 +12,7 @@ from modeling.signs_fast import MARGIN
 from roadlens.media.photo import Picture
 from roadlens.signs import family, split_number
 from roadlens.training.synthesis import augment
-from roadlens.training.synthesis.cutouts import Cutout, paste, random_pose
+from roadlens.training.synthesis.cutouts import NOT_A_SIGN, Cutout, paste, random_pose
 from roadlens.training.synthesis.sign_bank import SignBank, is_sign
 from roadlens.training.synthesis.windows import degrade, mount
 from zoo.runtime import ops
@@ -88,6 +88,16 @@ def pasted_crop(
     if chance < 0.06:
         _branch_in_front(canvas, rng)
     return _cut_off(crop, bank, rng) if chance > 0.91 and not whole else crop
+
+
+def loose_crop(bank: SignBank, size: float, rng: Generator) -> Crop:
+    """A poster, or a whole assembly, with a sign somewhere in it. The sign has a box of its own."""
+    side = int(size) + 16
+    picture, sign = bank.patch(side, side, rng), bank.sign(rng)
+    pose = random_pose(sign, side * rng.uniform(0.3, 0.58), rng)
+    mount(picture, sign, pose.moved(*rng.uniform(0.38, 0.62, 2) * side), rng)
+    frame = Cutout.shaped(picture, NOT_A_SIGN, "square", 1.0, drawn=True)
+    return pasted_crop(bank, frame, side, rng, whole=True)
 
 
 def _branch_in_front(canvas: Picture, rng: Generator) -> None:

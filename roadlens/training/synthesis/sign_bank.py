@@ -31,10 +31,11 @@ DRAWINGS, DECOYS = 40_000, 10_000
 KEPT_SIDE = 72  # px
 # How much more often than the rest some signs are drawn: those that are met everywhere.
 EVERYWHERE = """i3 i5 i6 i10 i12 i13 p1 p5 p19 p23 p26 w10 w11 w13 w18 w20 w21 w22 w24 w29 w32 w42
-w43 w45 w47 w55 w56 w57 w58 w59 w63 chevron-left chevron-right one-way-left one-way-right parking
-railroad-crossing advisory-maximum-speed-limit"""
+w43 w45 w47 w55 w56 w57 w58 w59 w63 one-way-left one-way-right parking
+advisory-maximum-speed-limit disabled-persons u-turn w31 w36 w41 w46 w66"""
 DRAWN_WEIGHTS = dict.fromkeys(EVERYWHERE.split(), 3)
 DRAWN_WEIGHTS |= {"ps": 8, "pg": 5, "pne": 5, "pn": 3, "pnl": 6, "ip": 4}
+DRAWN_WEIGHTS |= {"chevron-left": 5, "chevron-right": 5, "railroad-crossing": 8}
 DRAWN_WEIGHTS |= {"po": 30, "wo": 14, "io": 6}
 
 load = lru_cache(maxsize=400)(read_photo)  # scenes, which are large

@@ -20,6 +20,7 @@ from roadlens.training.synthesis.cutouts import BOARD, NOT_A_SIGN, SOME_SIGN
 from roadlens.training.synthesis.reader_crops import (
     Crop,
     as_photographed,
+    loose_crop,
     pasted_crop,
     real_crop,
     with_surroundings,
@@ -35,6 +36,8 @@ from zoo.store.sources import locate
 
 REVIEWED_SIDE = 13  # px; below it, `more_signs` does not say which boxes and alarms are signs
 SMOOTHING = 0.02
+# The belief in one class below which the model answers with the family.
+THRESHOLD, NUMBER_THRESHOLD = 0.6, 0.8
 
 
 class Settings(BankSettings):
@@ -44,9 +47,6 @@ class Settings(BankSettings):
     negatives: float = 0.16  # real things that are no signs
     decoys: float = 0.03
     in_scenes: float = 0.05  # signs where they really stand
-    # The belief in one class below which the model answers with the family.
-    threshold: float = 0.6
-    number_threshold: float = 0.75
 
 
 def reader_view(crop: Crop) -> Tensor:
@@ -63,7 +63,7 @@ class ReaderTask(TrainingTask):
         families = {code: str(family(code)) for code in bank.classes}
         self.config.families = {c: f for c, f in families.items() if f in bank.classes}
         self.config.thresholds = {
-            code: settings.number_threshold if split_number(code)[1] else settings.threshold
+            code: NUMBER_THRESHOLD if split_number(code)[1] else THRESHOLD
             for code in self.config.families
         }
         if run.recipe.start:
@@ -181,9 +181,12 @@ class ReaderTask(TrainingTask):
             return real_crop(self.negatives[draw_index(self.negative_odds, rng)], rng)
         if kind > 1 - settings.in_scenes and self.in_scenes:
             return real_crop(self.in_scenes[rng.integers(len(self.in_scenes))], rng)
-        is_decoy = 0 <= kind - settings.negatives < settings.decoys
-        cutout = bank.decoy(rng) if is_decoy else bank.sign(rng)
-        return pasted_crop(bank, cutout, augment.log_uniform(rng, *settings.sizes), rng)
+        size = augment.log_uniform(rng, *settings.sizes)
+        if not 0 <= kind - settings.negatives < settings.decoys:
+            return pasted_crop(bank, bank.sign(rng), size, rng)
+        if rng.random() < 0.12:
+            return loose_crop(bank, size, rng)
+        return pasted_crop(bank, bank.decoy(rng), size, rng)
 
     def batch(self, rng: Generator) -> Batch:
         crops = [self._crop(rng) for _ in range(self.run.recipe.schedule.batch)]
