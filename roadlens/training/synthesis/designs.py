@@ -57,7 +57,7 @@ def read_designs(paths: Sequence[Path], skipped: Sequence[str]) -> Iterator[Desi
         hull = cv2.convexHull(cv2.findNonZero((alpha > 128).astype(np.uint8)))
         outline = cv2.approxPolyDP(hull, 0.7, closed=True)[:, 0] / (SIDE - 1)
         cutout = Cutout(picture, code, alpha, outline, tight.width / tight.height, drawn=True)
-        usual = 0.6 < cutout.aspect < 1.3
+        usual = 0.6 < cutout.aspect < 1.6
         yield Design(cutout, _symbol(picture, shape, cutout.aspect) if usual else None)
 
 
