@@ -81,7 +81,7 @@ def evaluate_on_streets(
         picture[y : y + height, x : x + width] = crop
         signs, boxes = _shown(lens, picture)
         centres = ((boxes[:, :2] + boxes[:, 2:]) / 2).numpy()
-        inside = ((centres > (x, y)) & (centres < (x + width, y + height))).all(1)
+        inside = [x < across < x + width and y < down < y + height for across, down in centres]
         codes = [sign.code for sign, on_it in zip(signs, inside, strict=True) if on_it]
         answered.append((path.parent.name, label, codes))
     return _naming_report([[one] for one in answered])

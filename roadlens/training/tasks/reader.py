@@ -228,7 +228,7 @@ class ReaderTask(TrainingTask):
         if not (count := len(network.exemplars)):
             return
         rng, device, embeddings = np.random.default_rng(0), device_of(network.reader), []
-        while sum(map(len, embeddings)) < 12 * count:
+        for _ in range(12 * count // self.run.recipe.schedule.batch + 1):
             crops = ops.normalise(self.batch(rng)["crops"].to(device), self.config.preprocessing)
             embeddings.append(network.reader.embed(crops).float().cpu())
         network.exemplars = far_apart(torch.cat(embeddings), count)
