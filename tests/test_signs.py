@@ -87,6 +87,13 @@ def test_a_number_that_is_no_class_is_an_unknown_sign(lens, number):
     assert signs_in(lens, picture)[0] == ["po"]
 
 
+def test_half_of_a_limit_at_the_edge_is_not_read_as_another(lens):
+    picture = sky(240, 160)
+    put(picture, limit("50"), 100, 50, 60)
+    for edge in range(124, 140, 3):
+        assert set(signs_in(lens, picture[:, :edge].copy())[0]) <= {"po", "pl50"}
+
+
 def test_a_dashcams_time_stamp_is_no_sign(lens):
     picture, text = sky(900, 120), "2020/08/09 10:00:08 N40.0090 000km/h"
     picture[60:] = 70
