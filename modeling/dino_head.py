@@ -1,4 +1,4 @@
-"""A small segmentation head on a frozen DINOv2, the teacher of the other segmenters."""
+"""A small segmentation head on a frozen DINOv2, which also teaches the other segmenters."""
 
 import torch
 from torch import Tensor, nn
