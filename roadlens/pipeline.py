@@ -8,16 +8,17 @@ from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from roadlens.errors import MediaError, RoadLensError
 from roadlens.inference import MIN_SCORE, Models
-from roadlens.media import live
 from roadlens.media.photo import PhotoSource, read_photo
-from roadlens.media.video import Clip, one_in_each
 from roadlens.results import Scene
+
+if TYPE_CHECKING:
+    from roadlens.media.live import Frames
 
 __all__ = ["MIN_SCORE", "Lens", "analyze"]
 ClipSource = str | os.PathLike[str] | int | Iterable[PhotoSource]
@@ -62,7 +63,10 @@ class Lens(Models):
         photos. A live source drops frames rather than fall behind. `fps` is the rate at which an
         iterable's frames were taken or, for the others, the most frames a second to analyse.
         """
-        from roadlens.video.analysis import ClipAnalysis  # SciPy is slow to import
+        # Photos need neither PyAV nor SciPy, which are slow to import.
+        from roadlens.media import live
+        from roadlens.media.video import Clip, one_in_each
+        from roadlens.video.analysis import ClipAnalysis
 
         if fps is not None and not (
             isinstance(fps, int | float | np.number | Fraction) and 0 < fps < math.inf
@@ -86,8 +90,10 @@ class Lens(Models):
         return replace(scene, heatmaps=maps)
 
 
-def _frames(source: Any, fps: float | None, bgr: bool) -> tuple[str | None, live.Frames]:
+def _frames(source: Any, fps: float | None, bgr: bool) -> tuple[str | None, "Frames"]:
     """The name and the timed frames of any source but a file."""
+    from roadlens.media import live
+
     if live.is_address(source):
         return live.public_name(source), live.from_address(source)
     if (

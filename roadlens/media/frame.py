@@ -1,16 +1,18 @@
 """A video frame that stays in the codec's YUV, since most frames are never needed whole in RGB."""
 
 from functools import cache
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, VideoReformatter
 
 from roadlens.media.photo import Picture
 
+if TYPE_CHECKING:  # photos and training run without PyAV
+    import av
+
 BT709, BT601 = 1, 6  # the two usual matrices, as H.264 numbers them
+LIMITED, FULL = 1, 2  # the two ranges of levels, as FFmpeg numbers them
 Window = tuple[slice, slice]  # rows and columns
 
 
@@ -33,7 +35,7 @@ class Frame:
     RGB, and `np.asarray(frame)` converts all of it.
     """
 
-    def __init__(self, video: av.VideoFrame) -> None:
+    def __init__(self, video: "av.VideoFrame") -> None:
         """`video` is 8-bit 4:2:0, tagged as BT709 or BT601."""
         self.video, self.shape = video, (video.height, video.width, 3)
         stored: Any = video.planes
@@ -42,23 +44,27 @@ class Frame:
             for plane in stored
         ]
         self.nbytes = sum(plane.nbytes for plane in self.planes)
-        self._full_range = video.color_range == ColorRange.JPEG
+        self._full_range = video.color_range == FULL
         self._to_yuv, self._to_rgb = _conversions(video.colorspace, self._full_range)
 
     @classmethod
     def from_rgb(cls, picture: Picture) -> Self:
         """An odd side gains one pixel, as H.264 needs."""
+        import av
+
         planes: Any = cv2.cvtColor(_padded(picture), cv2.COLOR_RGB2YUV_I420)
         video = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
-        video.colorspace, video.color_range = BT601, ColorRange.MPEG
+        video.colorspace, video.color_range = BT601, LIMITED
         return cls(video)
 
     def canvas(self) -> "Frame":
         """A copy to draw on and encode, with even sides and the range that every player expects."""
+        import av
+
         planes = [_padded(self.planes[0]), *self.planes[1:]]
         height, width = planes[0].shape
         video = av.VideoFrame(width, height, "yuv420p")
-        video.colorspace, video.color_range = self.video.colorspace, ColorRange.MPEG
+        video.colorspace, video.color_range = self.video.colorspace, LIMITED
         copy = Frame(video)
         for plane, new, span, zero in zip(
             planes, copy.planes, (219, 224, 224), (16, 15.56, 15.56), strict=True
@@ -70,6 +76,8 @@ class Frame:
         return copy
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Picture:
+        from av.video.reformatter import VideoReformatter
+
         rgb = VideoReformatter().reformat(self.video, format="rgb24", threads=1)
         return np.require(rgb.to_ndarray(), dtype or np.uint8, ["C", "W"])
 
