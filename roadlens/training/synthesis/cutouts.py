@@ -45,7 +45,7 @@ class Cutout:
     def mirrored(self, code: str) -> "Cutout":
         return replace(
             self,
-            picture=cv2.flip(self.picture, 1),
+            picture=np.asarray(cv2.flip(self.picture, 1)),
             code=code,
             alpha=cv2.flip(self.alpha, 1),
             outline=self.outline * (-1, 1) + (1, 0),
@@ -109,6 +109,6 @@ def paste(canvas: Picture, picture: Picture, matrix: np.ndarray, alpha: np.ndarr
     warped = cv2.warpPerspective(picture, matrix, size, borderMode=cv2.BORDER_REPLICATE)
     if alpha is not None:
         weight = cv2.resize(alpha, (width, height)) * np.float32(1 / 255)
-        weight = cv2.warpPerspective(weight, matrix, size)
+        weight = np.asarray(cv2.warpPerspective(weight, matrix, size))
         warped = cv2.blendLinear(warped, canvas[y1:y2, x1:x2], weight, 1 - weight)
     canvas[y1:y2, x1:x2] = warped

@@ -71,7 +71,7 @@ class DecoyPainter:
         else:
             alpha, picture = stencil("square"), ground + (ink - ground) * share
         _, _, stats, _ = cv2.connectedComponentsWithStats((mask > 128).astype(np.uint8))
-        x, y, w, h, _ = face.any_of([s for s in stats[1:] if s[3] > 16] or stats)
+        x, y, w, h, _ = face.any_of([s for s in stats[1:] if s[3] > 16] or list(stats))
         half = np.array([max(w, h * face.any_of([0.7, 1, 1, 1.8])), h]) * rng.uniform(0.5, 0.68)
         middle, size = np.array([x + w / 2, y + h / 2]), mask.shape[::-1]
         outline = _rectangle(*(middle - half) / size, *(middle + half) / size)
@@ -115,7 +115,7 @@ class DecoyPainter:
         half = max(w, h)
         to_view = np.array([[1, 0, half - x - w / 2], [0, 1, half - y - h / 2]]) * SIDE / half / 2
         picture, alpha = (cv2.warpAffine(p, to_view, (SIDE, SIDE)) for p in (picture, alpha))
-        return _centred(picture, alpha, rng.uniform(0.48, 0.62))
+        return _centred(np.asarray(picture), alpha, rng.uniform(0.48, 0.62))
 
     def lamp(self, face: Face) -> Cutout:
         """A glow with a burnt-out core, a ring of tail light, or a traffic light in its hood."""

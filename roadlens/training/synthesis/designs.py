@@ -111,4 +111,4 @@ def _symbol(picture: Picture, shape: str, aspect: float) -> Symbol | None:
         return None
     size = round(w * aspect), h
     mask = cv2.resize((ink[y : y + h, x : x + w] * 255).astype(np.uint8), size)
-    return Symbol(cv2.resize(picture[y : y + h, x : x + w], size), mask, plate)
+    return Symbol(np.asarray(cv2.resize(picture[y : y + h, x : x + w], size)), mask, plate)

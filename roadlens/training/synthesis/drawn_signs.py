@@ -153,7 +153,7 @@ def _put_on_plate(face: Face, symbol: Symbol, code: str) -> None:
     mask, colours = symbol.mask, symbol.colours
     if symbol.plate in ("warning", "ring") and rng.random() < 0.3:  # in bolder strokes
         kernel = np.ones((2, 2), np.uint8)
-        mask, colours = cv2.dilate(mask, kernel), cv2.erode(colours, kernel)
+        mask, colours = cv2.dilate(mask, kernel), np.asarray(cv2.erode(colours, kernel))
     face.stamp(mask, 0.5, y, min(w, 0.9), min(h, 0.9), colours)
     row = meaning(code)
     forbids = code == "po" or (row and row.en.startswith("No "))
@@ -174,7 +174,8 @@ def _warning_plate(face: Face, code: str) -> None:
         lettered.bordered(face, shape, face.any_of(grounds) if shape == "diamond" else "yellow")
     else:
         paints = [("red", "white")] * 4 + [("red", "yellow")] * 2 + [("black", "yellow")]
-        face.rimmed("triangle", *face.any_of(paints), face.rng.uniform(0.64, 0.8))
+        border, inside = face.any_of(paints)
+        face.rimmed("triangle", border, inside, face.rng.uniform(0.64, 0.8))
 
 
 def _at_times_on_a_white_plate(cutout: Cutout, face: Face) -> Cutout:

@@ -41,7 +41,7 @@ def with_sign(
         cv2.line(
             plane, (x + wide // 2, y + tall // 2), (x + wide // 2, height), colour, 1 + tall // 16
         )
-    sign = cv2.resize(drawing, (wide, tall), interpolation=cv2.INTER_AREA)
+    sign: np.ndarray = cv2.resize(drawing, (wide, tall), interpolation=cv2.INTER_AREA)
     face, cover = augment.recolour(sign[:, :, :3] // 8 * 7, 0.8, rng), sign[:, :, 3] / 255
     place = np.s_[y : y + tall, x : x + wide]
     picture[place] = effects.veil(picture[place].copy(), face, cover)

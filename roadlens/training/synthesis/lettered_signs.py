@@ -31,7 +31,7 @@ NUMBER_KINDS = {  # the unknown sign that a number outside the classes is, and h
 
 def nonsense(face: Face, shortest: int = 3, longest: int = 7) -> str:
     """One of a few hundred made-up words, so that their lettering can be cached."""
-    rng = np.random.default_rng([face.rng.integers(100), shortest, longest])
+    rng = np.random.default_rng([int(face.rng.integers(100)), shortest, longest])
     return "".join(rng.choice(list(string.ascii_uppercase), rng.integers(shortest, longest + 1)))
 
 

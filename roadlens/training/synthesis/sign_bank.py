@@ -91,7 +91,7 @@ class SignBank:
         self._real_odds = np.cumsum([odds[-1] ** 0.6 for odds in self._within.values()])
         self._real_codes = list(self.real)
         self._read_backgrounds(data)
-        self.painter = None
+        self.painter: SignPainter | None = None
         if settings.drawings:
             self._prepare_drawings(data, cache_folder)
 
