@@ -1,7 +1,6 @@
 """Measuring a detector on scenes, on tight crops, and on pictures without signs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -86,17 +85,6 @@ def evaluate_scenes(
     if curves:
         drawn["precision-recall"] = partial(plots.precision_recall, curves)
     return Report(len(scenes), measure, rows, dict(drawn))
-
-
-def around_signs(scenes: Sequence[BoxedPicture], margin: int) -> tuple[list[BoxedPicture], Read]:
-    """Each scene cut down to the part that holds its signs, and a reader of those parts."""
-    parts, windows = [], {}
-    for scene in (scene for scene in scenes if scene.labels):
-        corner = np.maximum(scene.boxes[:, :2].min(0) - margin, 0).astype(int)
-        far = (scene.boxes[:, 2:].max(0) + margin).astype(int)
-        windows[scene.path] = np.s_[corner[1] : far[1], corner[0] : far[0]]
-        parts.append(replace(scene, boxes=(scene.boxes - np.tile(corner, 2)).astype(np.float32)))
-    return parts, lambda path: read_photo(path)[windows[path]]
 
 
 def evaluate_crops(detector: FastDetector, paths: Sequence[Path]) -> Report:

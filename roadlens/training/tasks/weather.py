@@ -10,19 +10,21 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from modeling.rsfn import RSFN
-from roadlens.datasets.classes import LabelledPicture
 from roadlens.datasets.files import files_in
 from roadlens.drawing import effects
 from roadlens.drawing.non_scenes import NON_SCENES, in_a_studio, non_scene
+from roadlens.evaluation.weather_suite import LEAST_ROAD
 from roadlens.examples.drawn import SKIES, draw_scene
-from roadlens.media.photo import Picture
+from roadlens.media.photo import Picture, read_photo
+from roadlens.predictions import ALIKE_AT_NIGHT
 from roadlens.training.distillation.features import DISTILLED_CHANNELS, Student, bare
 from roadlens.training.recipe import checked
 from roadlens.training.synthesis import weather_views
+from roadlens.training.synthesis.augment import shrink
 from roadlens.training.synthesis.foreground_signs import read_drawings
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of, part
 from roadlens.training.tasks.weather_examples import (
-    DRY,
+    STORED_SIDE,
     Example,
     Sources,
     allowed,
@@ -39,7 +41,6 @@ from zoo.runtime import ops
 FEATURE_WEIGHT = 2.0
 NO_ROAD = np.full((1, 1), -10, np.float32)
 INDOORS, NON_SCENE, ILLUSTRATION = 0.05, 0.05, 0.004  # shares of a batch, when the gate is trained
-LEAST_ROAD = 0.03  # of a view, for the road branch to be asked alone
 REFUSED = 0.003  # the share of outdoor validation pictures on which the gate closes, at most
 
 
@@ -63,10 +64,9 @@ class WeatherTask(TrainingTask):
         weights = with_partial_labels(train, settings, run.data)
         self.chances = np.array([*weights.values()]) / sum(weights.values())
         indoors = files_in(run.data / settings.indoors / "train") if settings.indoors else []
-        self.train, self.val, self.indoors = (
-            read_examples(items, classes, segmenter, run.cache)
-            for items in ([*weights], val, [LabelledPicture(path, "") for path in indoors])
-        )
+        self.indoors = [shrink(read_photo(path), STORED_SIDE) for path in indoors]
+        self.train = read_examples([*weights], classes, segmenter, run.cache)
+        self.val = read_examples(val, classes, segmenter, run.cache)
         if settings.teacher:
             self.train = with_teacher(self.train, [*weights], classes, settings.teacher, run.cache)
         self.signs = read_drawings(settings.signs, run.data, run.cache)
@@ -100,7 +100,7 @@ class WeatherTask(TrainingTask):
         kind = rng.random() if self.indoors else 1.0
         if kind < INDOORS:
             room = self.indoors[rng.integers(len(self.indoors))]
-            picture = effects.darkness(room.picture, rng.random() * (rng.random() < 0.2), rng)
+            picture = effects.darkness(room, rng.random() * (rng.random() < 0.2), rng)
             picture = in_a_studio(picture, rng) if rng.random() < 0.15 else picture
             return self._no_weather(picture)
         if kind < INDOORS + NON_SCENE:
@@ -120,7 +120,7 @@ class WeatherTask(TrainingTask):
             target = target_of(label, classes)
             example = replace(example, picture=picture, label=label, target=target, features=None)
         # Close-ups with neither sky nor road are mostly of dry weather: no sign of rain is no rain.
-        close = rng.random() < (0.25 if example.label in (*DRY, "dry") else 0.03)
+        close = rng.random() < (0.25 if example.label in (*ALIKE_AT_NIGHT, "dry") else 0.03)
         darkened = example.night == 0 and example.label and rng.random() < settings.drawn_night
         signs = self.signs if example.outdoors and not darkened else []
         if close:
@@ -130,7 +130,7 @@ class WeatherTask(TrainingTask):
         )
         if darkened:
             picture = weather_views.drawn_night(picture, mask, example.label == "foggy", rng)
-            target = target_of("dry" if example.label in DRY else example.label, classes)
+            target = target_of("dry" if example.label in ALIKE_AT_NIGHT else example.label, classes)
             example = replace(example, target=target, night=1.0, features=None)
         return replace(example, picture=picture), mask
 

@@ -15,6 +15,7 @@ from roadlens.datasets.drives import Drive, read_drives
 from roadlens.datasets.files import held_out
 from roadlens.errors import DataError
 from roadlens.media.photo import Picture, read_photo
+from roadlens.predictions import ALIKE_AT_NIGHT
 from roadlens.training.cache import cached
 from roadlens.training.distillation.weather import principal_components, probe, siglip_features
 from roadlens.training.picks import Pick, pick
@@ -23,7 +24,6 @@ from roadlens.training.synthesis.augment import shrink
 from zoo.predictors.base import Segmenter
 
 WEATHERS = ["sunny", "cloudy", "rainy", "foggy", "snowy"]
-DRY = ("sunny", "cloudy")  # what the partial label "dry" allows
 STORED_SIDE = 320
 SMOOTHING = 0.1  # of a label, when there is no teacher
 TEACHERS_SHARE = 0.5  # of a labelled picture's target
@@ -98,7 +98,7 @@ def with_partial_labels(
 
 def allowed(label: str, classes: Sequence[str]) -> np.ndarray:
     """Which classes a label leaves open: one, the two dry ones, or all."""
-    names = [label] if label in classes else DRY if label else classes
+    names = [label] if label in classes else ALIKE_AT_NIGHT if label else classes
     return np.isin(classes, names)
 
 
