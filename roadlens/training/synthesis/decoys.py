@@ -11,15 +11,18 @@ from numpy.random import Generator
 from roadlens.drawing.sign_art import OUTLINES, PAINTS, SIDE, Face, lettering
 from roadlens.media.photo import Picture
 from roadlens.training.synthesis import lettered_signs as lettered
-from roadlens.training.synthesis.augment import log_uniform
+from roadlens.training.synthesis import lookalikes
+from roadlens.training.synthesis.augment import log_uniform, recolour
 from roadlens.training.synthesis.cutouts import BOARD, NOT_A_SIGN, Cutout, stencil
-from roadlens.training.synthesis.drawn_signs import SignPainter, as_cutout
+from roadlens.training.synthesis.drawn_signs import SignPainter
+from roadlens.training.synthesis.lookalikes import centred
+from roadlens.training.synthesis.plates import as_cutout
+from roadlens.training.synthesis.scripts import write_foreign
 
 RUNNING_TEXT = string.ascii_letters + string.digits * 3 + "aeoOOOQDGP.:-/  "
 WORDS = "EXIT ONLY LANE BUS SALE OPEN NORTH TAXI ROUTE KM ZONE AHEAD NEXT MILES AM PM NO".split()
 INKS = {"white": "black", "yellow": "black", "green": "white", "black": "white", "blue": "white"}
 INKS |= {"red": "white", "orange": "black"}
-LAMPS = [(255, 30, 20)] * 3 + [(255, 160, 40), (255, 240, 210), (40, 255, 180), (70, 110, 255)]
 Patch = Callable[[int, int, Generator], Picture]  # a piece of a background, by width and height
 
 
@@ -27,18 +30,41 @@ def _rectangle(x1: float, y1: float, x2: float, y2: float) -> np.ndarray:
     return OUTLINES["square"] * (x2 - x1, y2 - y1) + (x1, y1)
 
 
-def _centred(picture: Picture, alpha: np.ndarray, share: float) -> Cutout:
-    """A square picture whose middle `share` is what the finder would box."""
-    outline = (OUTLINES["square"] - 0.5) * share + 0.5
-    return Cutout(picture, NOT_A_SIGN, alpha, outline, 1.0, drawn=True)
+def _stamp_letter(
+    face: Face, letter: str, x: float, y: float, w: float, h: float, ink: str
+) -> None:
+    """Unlike `Face.write`, this cuts off what lies outside the face."""
+    mask = lettering(letter, face.font)
+    w = min(w, h * mask.shape[1] / len(mask))
+    to_face = np.array([[w / mask.shape[1], 0, x - w / 2], [0, h / len(mask), y - h / 2]])
+    inside = cv2.warpAffine(mask, to_face * face.side, (face.side, face.side))
+    face.pixels[inside > 127] = face.paint[ink]
 
 
 class DecoyPainter:
     def __init__(self, signs: SignPainter, codes: list[str], patch: Patch) -> None:
         self.signs, self.codes, self.patch = signs, codes, patch
-        shares = {self.board: 26, self.caption: 16, self.time_stamp: 10, self.part_of_a_sign: 18}
-        shares |= {self.lamp: 9, self.back_of_a_sign: 5, self.logo: 6, self.bolt: 4}
-        shares |= {self.cartoon_face: 3, self.fisheye: 3}
+        shares: dict[Callable[[Face], Cutout], int] = {
+            self.board: 22,
+            self.caption: 9,
+            self.notice: 10,
+            self.time_stamp: 7,
+            self.part_of_a_sign: 15,
+            self.back_of_a_sign: 4,
+            self.logo: 5,
+            self.poster: 5,
+            self.cartoon_face: 3,
+            self.fisheye: 3,
+            lookalikes.bolt: 7,
+            lookalikes.lamp: 6,
+            lookalikes.lamp_in_fog: 4,
+            lookalikes.tail_light: 3,
+            lookalikes.bright_thing: 6,
+            lookalikes.wheel: 2,
+            lookalikes.gable: 2,
+            lookalikes.stripes: 2,
+            lookalikes.neon: 2,
+        }
         self._kinds = [kind for kind, share in shares.items() for _ in range(share)]
 
     def draw(self, rng: Generator) -> Cutout:
@@ -56,7 +82,11 @@ class DecoyPainter:
         lines = [face.any_of([face.any_of(WORDS), lettered.nonsense(face)]) for _ in range(rows)]
         if rng.random() < 0.35 and ground != "yellow":  # not last, where a speed limit has it
             lines[rng.integers(max(1, rows - 1))] = str(rng.integers(1, 400))
-        face.write_lines(lines, 0.14, 0.86, 0.8, ink)
+        if rng.random() < 0.3:
+            for row in range(rows):
+                write_foreign(face, 0.5, 0.14 + 0.72 * (row + 0.5) / rows, 0.8, 0.6 / rows, ink)
+        else:
+            face.write_lines(lines, 0.14, 0.86, 0.8, ink)
         return as_cutout(face, BOARD)
 
     def _text(self, face: Face, text: str, ink: np.ndarray, ground: np.ndarray | None) -> Cutout:
@@ -87,6 +117,30 @@ class DecoyPainter:
         ink = "white" if ground.mean() < 140 else face.any_of(["black", "red", "blue", "green"])
         return self._text(face, text, np.array(face.paint[ink]), ground)
 
+    def notice(self, face: Face) -> Cutout:
+        """One letter among lines of capitals. A red V or Y on white is much like "give way"."""
+        rng = face.rng
+        paints = [("white", "red")] * 5 + [("red", "white"), ("yellow", "black"), ("blue", "white")]
+        ground, ink = face.any_of([*paints, ("white", "green"), ("white", "black")])
+        face.plate("square", (ground, 1))
+        h, narrow = rng.uniform(0.3, 0.4), rng.uniform(0.55, 1)
+        for y in (0.5 - 1.4 * h, 0.5, 0.5 + 1.4 * h):
+            if y != 0.5 and rng.random() < 0.3:
+                continue
+            for place in range(-2, 3):
+                x = 0.5 + place * h * narrow
+                is_boxed = y == 0.5 and place == 0
+                if is_boxed or (-0.05 < x < 1.05 and rng.random() < 0.8):
+                    letter = face.any_of("VVYYAAOODQXP" if is_boxed else string.ascii_uppercase)
+                    _stamp_letter(face, letter, x, y, 0.85 * h * narrow, h, ink)
+        return centred(face.pixels, stencil("square"), h * rng.uniform(0.9, 1.5))
+
+    def poster(self, face: Face) -> Cutout:
+        """A photo with sharp edges, as on a billboard, a window or a screen."""
+        rng = face.rng
+        picture = recolour(self.patch(SIDE, SIDE, rng), 1.2, rng)
+        return Cutout.shaped(picture, NOT_A_SIGN, "square", log_uniform(rng, 0.6, 1.7), drawn=True)
+
     def time_stamp(self, face: Face) -> Cutout:
         """The date, speed or place that a dashcam burns into its picture."""
         a, b, c = np.random.default_rng(face.rng.integers(60)).integers(0, 31, 3)
@@ -115,18 +169,7 @@ class DecoyPainter:
         half = max(w, h)
         to_view = np.array([[1, 0, half - x - w / 2], [0, 1, half - y - h / 2]]) * SIDE / half / 2
         picture, alpha = (cv2.warpAffine(p, to_view, (SIDE, SIDE)) for p in (picture, alpha))
-        return _centred(np.asarray(picture), alpha, rng.uniform(0.48, 0.62))
-
-    def lamp(self, face: Face) -> Cutout:
-        """A glow with a burnt-out core, a ring of tail light, or a traffic light in its hood."""
-        rng = face.rng
-        distance = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, SIDE)] * 2))
-        hollow = rng.uniform(0.2, 0.35) * (rng.random() < 0.25)
-        away = np.abs(distance - hollow) / (0.1 if hollow else rng.uniform(0.25, 0.45))
-        glow = np.exp(-(away ** rng.uniform(1.2, 6)))[:, :, None] * log_uniform(rng, 0.8, 5)
-        picture = (np.array(face.any_of(LAMPS)) * glow).clip(0, 255).astype(np.uint8)
-        alpha = ((1 - distance) * rng.uniform(2, 10)).clip(0, 1) * 255
-        return _centred(picture, alpha.astype(np.uint8), rng.uniform(0.4, 0.75))
+        return centred(np.asarray(picture), alpha, rng.uniform(0.48, 0.62))
 
     def back_of_a_sign(self, face: Face) -> Cutout:
         face.plate(face.any_of(list(OUTLINES)), (face.any_of(["grey", "grey", "black"]), 1))
@@ -148,17 +191,6 @@ class DecoyPainter:
             face.write(lettered.nonsense(face, 1, 2), 0.5, 0.5, 0.6, 0.45, ink)
         return as_cutout(face, NOT_A_SIGN)
 
-    def bolt(self, face: Face) -> Cutout:
-        rng = face.rng
-        face.plate("square", (face.any_of(["white", "white", "yellow", "red", "blue"]), 1))
-        face.disc(0.52, 0.53, rng.uniform(0.2, 0.27), face.any_of(["black", "grey"]))
-        face.disc(0.5, 0.5, rng.uniform(0.14, 0.23), face.any_of(["grey", "white", "black"]))
-        if rng.random() < 0.5:
-            face.bar(rng.uniform(0, 180), 0.3, 0.05, "black")
-        if rng.random() < 0.5:
-            face.bar(0, 1, 0.12, face.any_of(["black", "red", "green"]), face.any_of([-0.35, 0.35]))
-        return _centred(face.pixels, stencil("square"), 0.55)
-
     def cartoon_face(self, face: Face) -> Cutout:
         rng = face.rng
         face.paint["skin"] = (np.array([245, 205, 170]) * rng.uniform(0.5, 1)).tolist()
@@ -176,7 +208,21 @@ class DecoyPainter:
 
     def fisheye(self, face: Face) -> Cutout:
         """A scene in a circle, with black around it."""
+        rng = face.rng
         face.plate("square", ("black", 1))
-        scene = self.patch(SIDE, SIDE, face.rng)
+        scene = self.patch(SIDE, SIDE, rng)
+        if rng.random() < 0.6:  # the lens bends the scene, and darkens its edge
+            x, y = np.meshgrid(*[np.linspace(-1, 1, SIDE, dtype=np.float32)] * 2)
+            away = x * x + y * y
+            bend = (0.6 + 0.4 * away) * SIDE / 2
+            scene = np.asarray(
+                cv2.remap(scene, x * bend + SIDE / 2, y * bend + SIDE / 2, cv2.INTER_LINEAR)
+            )
+            scene = cv2.convertScaleAbs(
+                scene * (1 - rng.uniform(0, 0.7) * away**3).clip(0)[:, :, None]
+            )
+        if rng.random() < 0.4:  # light in the barrel
+            face.paint["barrel"] = (rng.uniform(20, 130) * rng.uniform(0.5, 1, 3)).tolist()
+            face.disc(0.5, 0.5, rng.uniform(0.36, 0.39), "barrel")
         face.stamp(stencil("circle"), 0.5, 0.5, 0.7, 0.7, scene)
-        return replace(_centred(face.pixels, stencil("square"), 0.7), drawn=False)
+        return replace(centred(face.pixels, stencil("square"), 0.7), drawn=False)

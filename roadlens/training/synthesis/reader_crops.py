@@ -1,7 +1,7 @@
 """Crops as the reader gets them: through a box of the finder's, which is a little off."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,8 +14,12 @@ from roadlens.signs import family, split_number
 from roadlens.training.synthesis import augment
 from roadlens.training.synthesis.cutouts import NOT_A_SIGN, Cutout, paste, random_pose
 from roadlens.training.synthesis.sign_bank import SignBank, is_sign
+from roadlens.training.synthesis.wear import worn
 from roadlens.training.synthesis.windows import degrade, mount
 from zoo.runtime import ops
+
+# Shape and colour tell these signs apart, however blurred they are.
+KNOWN_FROM_AFAR = ("ps", "pg", "pn", "pne", "pnl", "pb", "w45", "w55", "stop-ahead", "yield-ahead")
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,16 @@ def real_crop(place: Crop, rng: Generator) -> Crop:
     picture = augment.recolour(place.picture[y1:y2, x1:x2], 0.8, rng)
     if not is_sign(place.code) and rng.random() < 0.5:
         picture = np.asarray(cv2.flip(picture, 1))
+    if place.code == NOT_A_SIGN and rng.random() < 0.35:
+        picture = _another_thing(picture, rng)
     return Crop(picture, place.box - (x1, y1, x1, y1), place.code)
+
+
+def _another_thing(picture: Picture, rng: Generator) -> Picture:
+    """A thing that is no sign, turned or in other colours, so that it is not just learnt by heart."""
+    picture = np.rot90(picture, int(rng.integers(4)) * (rng.random() < 0.6))
+    channels = rng.permutation(3) if rng.random() < 0.5 else np.arange(3)
+    return augment.recolour(np.ascontiguousarray(picture[:, :, channels]), 1.0, rng)
 
 
 def pasted_crop(
@@ -68,6 +81,8 @@ def pasted_crop(
     """A cutout of about `size` px on a background. Unless `whole`, part of it is at times lost."""
     if not cutout.drawn:
         size = min(len(cutout.picture), 64 if rng.random() < 0.6 else 1.3 * size)
+        if rng.random() < 0.08:  # drawings are worn when they are painted
+            cutout = replace(cutout, picture=worn(cutout.picture, rng))
     pose = random_pose(cutout, max(size, 8), rng)
     x1, y1, x2, y2 = jittered_window(pose.box, rng)
     pose = pose.moved(-x1, -y1)
@@ -87,6 +102,8 @@ def pasted_crop(
     crop, chance = Crop(canvas, pose.box, cutout.code), rng.random()
     if chance < 0.06:
         _branch_in_front(canvas, rng)
+    elif chance < 0.12 and cutout.drawn and not whole:
+        return _beyond_reading(crop, cutout, rng)
     return _cut_off(crop, bank, rng) if chance > 0.91 and not whole else crop
 
 
@@ -105,6 +122,24 @@ def _branch_in_front(canvas: Picture, rng: Generator) -> None:
     start, end = (rng.uniform(-0.2, 1.2, (2, 2)) * (width, height)).astype(int).tolist()
     colour = (rng.uniform(20, 150) * rng.uniform(0.7, 1, 3)).tolist()
     cv2.line(canvas, start, end, colour, max(1, int(height * rng.uniform(0, 0.09))), cv2.LINE_AA)
+
+
+def _beyond_reading(crop: Crop, cutout: Cutout, rng: Generator) -> Crop:
+    """So far off or out of focus that its symbol is a blot: the sign is its family's unknown.
+
+    This holds for warnings and prohibitions on their usual plates. Others stay as they are.
+    """
+    unknown = family(crop.code)
+    is_oblong = len(cutout.outline) < 6 or abs(cutout.aspect - 1) > 0.2
+    if unknown not in ("wo", "po") or crop.code in KNOWN_FROM_AFAR or is_oblong:
+        return crop
+    if unknown == "po" and rng.random() < 0.6:  # they are more, and their blots are less alike
+        return crop
+    if crop.picture.std() < 30:  # nothing would be left to show that it is a sign
+        return crop
+    size = float((crop.box[2:] - crop.box[:2]).mean())
+    blurred = cv2.GaussianBlur(crop.picture, (0, 0), size * rng.uniform(0.068, 0.098))
+    return Crop(np.asarray(blurred), crop.box, str(unknown))
 
 
 def _cut_off(crop: Crop, bank: SignBank, rng: Generator) -> Crop:
@@ -134,6 +169,7 @@ def _cut_off(crop: Crop, bank: SignBank, rng: Generator) -> Crop:
 
 
 def as_photographed(picture: Picture, corrupted: float, rng: Generator) -> Picture:
-    if rng.random() < corrupted:
+    # A tiny sign has little to lose, and a smudge that is labelled as a sign teaches false alarms.
+    if rng.random() < corrupted * (1 if len(picture) > 22 else 0.5):
         picture = augment.corrupt(picture, len(picture) / MARGIN, rng)
     return degrade(picture, 0.9 if len(picture) > 22 else 0.5, rng)
