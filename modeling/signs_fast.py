@@ -39,25 +39,27 @@ class Finder(nn.Module):
 
 
 def finder_boxes(cells: Tensor, column: Tensor, row: Tensor) -> Tensor:
-    """Boxes (x1, y1, x2, y2) from the finder's K x 5 outputs at K cells."""
-    centre = (torch.stack([column, row], dim=1) + 0.5 + cells[:, 1:3]) * STRIDE
-    half = cells[:, 3:5].clamp(max=5).exp() * STRIDE / 2
-    return torch.cat([centre - half, centre + half], dim=1)
+    """Boxes (x1, y1, x2, y2) from the finder's ... x 5 outputs at those cells."""
+    centre = (torch.stack([column, row], dim=-1) + 0.5 + cells[..., 1:3]) * STRIDE
+    half = cells[..., 3:5].clamp(max=5).exp() * STRIDE / 2
+    return torch.cat([centre - half, centre + half], dim=-1)
 
 
 class Reader(nn.Module):
     """Class logits (the last is "not a sign") and the sign's box, in fractions of the crop."""
 
-    def __init__(self, classes: int, hidden: int = 320) -> None:
+    centred_box: Tensor
+
+    def __init__(self, classes: int, hidden: int = 320, width: int = 64) -> None:
         super().__init__()
         self.features = nn.Sequential(
             CBL(3, 32, 5, 2),  # 24 x 24
             CBL(32, 32, 3),
-            CBL(32, 64, 3, 2),  # 12 x 12
-            Residual(CBL(64, 64, 3), CBL(64, 64, 3)),
-            CBL(64, 128, 3, 2),  # 6 x 6
-            Residual(CBL(128, 128, 3)),
-            CBL(128, 192, 3, 2),  # 3 x 3
+            CBL(32, width, 3, 2),  # 12 x 12
+            Residual(CBL(width, width, 3), CBL(width, width, 3)),
+            CBL(width, 2 * width, 3, 2),  # 6 x 6
+            Residual(CBL(2 * width, 2 * width, 3)),
+            CBL(2 * width, 192, 3, 2),  # 3 x 3
         )
         self.hidden = nn.Sequential(
             nn.Flatten(),
@@ -69,6 +71,8 @@ class Reader(nn.Module):
         self.refine = nn.Linear(hidden, 4)
         nn.init.zeros_(self.refine.weight)
         nn.init.zeros_(self.refine.bias)
+        centred = 0.5 + torch.tensor([-0.5, -0.5, 0.5, 0.5]) / MARGIN
+        self.register_buffer("centred_box", centred, persistent=False)
 
     def embed(self, crops: Tensor) -> Tensor:
         # Each crop gets the same brightness and contrast, so that dusk and fog look like noon.
@@ -78,8 +82,7 @@ class Reader(nn.Module):
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         x = self.embed(crops)
-        centred_box = 0.5 + x.new_tensor([-0.5, -0.5, 0.5, 0.5]) / MARGIN
-        return self.classify(x), centred_box + 0.05 * self.refine(x)
+        return self.classify(x), self.centred_box + 0.05 * self.refine(x)
 
 
 class SignsFast(nn.Module):
@@ -91,8 +94,10 @@ class SignsFast(nn.Module):
 
     exemplars: Tensor
 
-    def __init__(self, classes: int, hidden: int = 320, exemplars: int = 0) -> None:
+    def __init__(
+        self, classes: int, hidden: int = 320, exemplars: int = 0, width: int = 64
+    ) -> None:
         super().__init__()
         self.finder = Finder()
-        self.reader = Reader(classes, hidden)
+        self.reader = Reader(classes, hidden, width)
         self.register_buffer("exemplars", torch.zeros(exemplars, hidden), persistent=exemplars > 0)

@@ -2,12 +2,13 @@ import math
 
 import pytest
 import torch
+from torchvision.ops import complete_box_iou_loss, generalized_box_iou_loss
 
 from modeling.baselines import Baseline
 from modeling.ppm import ResNet18PPM
 from modeling.rsfn import RSFN, convolutional_feature_masking
 from modeling.yolo.asff import ASFF
-from modeling.yolo.cbam import CBAM
+from modeling.yolo.cbam import CBAM, SpatialGate
 from modeling.yolo.loss import assign, binary_loss, box_loss
 from modeling.yolo.network import YOLOv5s, decode_boxes
 from zoo.predictors.road import road_margin
@@ -64,6 +65,25 @@ def test_ciou_tells_apart_what_giou_cannot():
     assert box_loss(inside, truth, "ciou").tolist() == pytest.approx([0.84, 0.84 + 18 / 200])
 
 
+@pytest.mark.parametrize(
+    ("kind", "theirs"), [("giou", generalized_box_iou_loss), ("ciou", complete_box_iou_loss)]
+)
+def test_box_losses_agree_with_torchvisions(kind, theirs):
+    corners = 1 + 20 * torch.rand(2, 50, 2, 2, generator=torch.manual_seed(0))
+    found, truth = corners.cumsum(2).flatten(2)
+    torch.testing.assert_close(
+        box_loss(found, truth, kind), theirs(found, truth), atol=1e-3, rtol=0
+    )
+
+
+@pytest.mark.parametrize("norm", [False, True])
+def test_normalising_keeps_a_spatial_gate_from_saturating(norm):
+    gate = SpatialGate(norm)
+    torch.nn.init.constant_(gate.conv.weight, 0.3)  # where training takes its weights
+    opening = gate(torch.rand(4, 8, 16, 16, generator=torch.manual_seed(0))).detach()
+    assert bool(opening.quantile(0.99) - opening.quantile(0.01) > 0.2) == norm
+
+
 def test_focal_loss_matches_worked_values():
     logit, truth = torch.tensor([math.log(9)] * 2), torch.tensor([1.0, 0.0])  # p = 0.9
     plain = [-0.5 * math.log(0.9), -0.5 * math.log(0.1)]
@@ -74,9 +94,10 @@ def test_focal_loss_matches_worked_values():
 
 def test_a_box_goes_to_its_cell_and_the_two_nearest():
     anchors = torch.tensor([[16.0, 16]] + [[200.0, 200]] * 8)
-    _, anchor, row, column = assign(torch.tensor([[18.0, 14, 34, 30]]), anchors, 0, (8, 8))
+    row, column, learns = assign(torch.tensor([18.0, 14, 34, 30]), anchors, 0, (8, 8))
     assert set(zip(column.tolist(), row.tolist(), strict=True)) == {(3, 2), (2, 2), (3, 3)}
-    box = decode_boxes(torch.zeros(1, 4), column[:1], row[:1], anchors[anchor[:1]], 8)
+    assert learns.tolist() == [[True, False, False]] * 3
+    box = decode_boxes(torch.zeros(1, 4), column[:1], row[:1], anchors[:1], 8)
     assert box.tolist() == [[20, 12, 36, 28]]
 
 

@@ -25,33 +25,39 @@ class ChannelGate(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.window is None:
-            average, peak = x.mean((2, 3), keepdim=True), x.amax((2, 3), keepdim=True)
-        else:
-            rows, columns = ((side + self.window - 1) // self.window for side in x.shape[2:])
-            average = adaptive_pool(F.adaptive_avg_pool2d, x, (rows, columns))
-            peak = adaptive_pool(F.adaptive_max_pool2d, x, (rows, columns))
-        gate = torch.sigmoid(self.mlp(average) + self.mlp(peak))
-        return gate if self.window is None else F.interpolate(gate, x.shape[2:], mode="bilinear")
+        if self.window is None or (self.training and max(x.shape[2:]) <= self.window):
+            return self._gate(x.mean((2, 3), keepdim=True), x.amax((2, 3), keepdim=True))
+        rows, columns = ((side + self.window - 1) // self.window for side in x.shape[2:])
+        average = adaptive_pool(F.adaptive_avg_pool2d, x, (rows, columns))
+        peak = adaptive_pool(F.adaptive_max_pool2d, x, (rows, columns))
+        return F.interpolate(self._gate(average, peak), x.shape[2:], mode="bilinear")
+
+    def _gate(self, average: Tensor, peak: Tensor) -> Tensor:
+        return torch.sigmoid(self.mlp(average) + self.mlp(peak))
 
 
 class SpatialGate(nn.Module):
-    """W' = sigmoid(conv 7 x 7 (concat(mean over channels, max over channels)))."""
+    """W' = sigmoid(conv 7 x 7 (concat(mean over channels, max over channels))).
 
-    def __init__(self) -> None:
+    After a ReLU, all 98 inputs of the convolution are positive, so its weights all move the same way
+    and the gate ends up wide open. With `norm`, batch normalisation takes that common part away.
+    """
+
+    def __init__(self, norm: bool = False) -> None:
         super().__init__()
         self.conv = nn.Conv2d(2, 1, 7, padding=3)
+        self.norm = nn.BatchNorm2d(1) if norm else nn.Identity()
 
     def forward(self, x: Tensor) -> Tensor:
         pooled = torch.cat([x.mean(1, keepdim=True), x.amax(1, keepdim=True)], dim=1)
-        return torch.sigmoid(self.conv(pooled))
+        return torch.sigmoid(self.norm(self.conv(pooled)))
 
 
 class CBAM(nn.Module):
-    def __init__(self, channels: int, window: int | None = None) -> None:
+    def __init__(self, channels: int, window: int | None = None, gate_norm: bool = False) -> None:
         super().__init__()
         self.channel = ChannelGate(channels, window)
-        self.spatial = SpatialGate()
+        self.spatial = SpatialGate(gate_norm)
 
     def forward(self, x: Tensor) -> Tensor:
         x = x * self.channel(x)

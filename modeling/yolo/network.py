@@ -15,7 +15,6 @@ from modeling.yolo.asff import ASFF
 from modeling.yolo.cbam import CBAM
 
 STRIDES = (8, 16, 32)
-CHANNELS = (128, 256, 512)
 
 
 class Focus(nn.Module):
@@ -70,19 +69,19 @@ class SPP(nn.Module):
 
 
 class Neck(nn.Module):
-    """FPN from coarse to fine, then PAN from fine to coarse."""
+    """FPN from coarse to fine, then PAN from fine to coarse. Comments give widths for c = 128."""
 
-    def __init__(self, cbam: bool, window: int | None) -> None:
+    def __init__(self, c: int, cbam: bool, window: int | None, gate_norm: bool) -> None:
         super().__init__()
 
         def block(c_in: int, c_out: int, stride: int) -> CSP:
             cells = window // stride if window else None
-            return csp2(c_in, c_out, CBAM(c_out // 2, cells) if cbam else None)
+            return csp2(c_in, c_out, CBAM(c_out // 2, cells, gate_norm) if cbam else None)
 
-        self.narrow5, self.fpn4 = CBL(512, 256), block(512, 256, 16)
-        self.narrow4, self.fpn3 = CBL(256, 128), block(256, 128, 8)
-        self.down3, self.pan4 = CBL(128, 128, 3, 2), block(256, 256, 16)
-        self.down4, self.pan5 = CBL(256, 256, 3, 2), block(512, 512, 32)
+        self.narrow5, self.fpn4 = CBL(4 * c, 2 * c), block(4 * c, 2 * c, 16)
+        self.narrow4, self.fpn3 = CBL(2 * c, c), block(2 * c, c, 8)
+        self.down3, self.pan4 = CBL(c, c, 3, 2), block(2 * c, 2 * c, 16)
+        self.down4, self.pan5 = CBL(2 * c, 2 * c, 3, 2), block(4 * c, 4 * c, 32)
 
     def forward(self, c3: Tensor, c4: Tensor, c5: Tensor) -> list[Tensor]:
         def up(x: Tensor) -> Tensor:
@@ -99,7 +98,8 @@ class Neck(nn.Module):
 class YOLOv5s(nn.Module):
     """Three maps, N x 3 (5 + classes) x H x W: per anchor a box, objectness and class logits.
 
-    `anchors` are nine (width, height) in px, smallest first. `window` is CBAM's, in px.
+    `anchors` are nine (width, height) in px, smallest first. `window` (in px) and `gate_norm` are
+    CBAM's. `width` is the number of channels at stride 8, which sets all the others.
     """
 
     def __init__(
@@ -109,18 +109,21 @@ class YOLOv5s(nn.Module):
         cbam: bool = True,
         asff: bool = True,
         window: int | None = None,
+        gate_norm: bool = False,
+        width: int = 128,
     ) -> None:
         super().__init__()
         self.anchors = anchors
-        self.stem = nn.Sequential(Focus(32), CBL(32, 64, 3, 2), csp1(64, 1))
-        self.stage3 = nn.Sequential(CBL(64, 128, 3, 2), csp1(128, 3))
-        self.stage4 = nn.Sequential(CBL(128, 256, 3, 2), csp1(256, 3))
-        self.stage5 = nn.Sequential(CBL(256, 512, 3, 2), SPP(512), csp2(512, 512))
-        self.neck = Neck(cbam, window)
-        self.fusions = nn.ModuleList(ASFF(CHANNELS, level) for level in range(3) if asff)
+        c2, c3, c4, c5 = width // 2, width, 2 * width, 4 * width
+        self.stem = nn.Sequential(Focus(c2 // 2), CBL(c2 // 2, c2, 3, 2), csp1(c2, 1))
+        self.stage3 = nn.Sequential(CBL(c2, c3, 3, 2), csp1(c3, 3))
+        self.stage4 = nn.Sequential(CBL(c3, c4, 3, 2), csp1(c4, 3))
+        self.stage5 = nn.Sequential(CBL(c4, c5, 3, 2), SPP(c5), csp2(c5, c5))
+        self.neck = Neck(width, cbam, window, gate_norm)
+        self.fusions = nn.ModuleList(ASFF((c3, c4, c5), level) for level in range(3) if asff)
         self.heads = nn.ModuleList()
         prior = torch.tensor([0, 0, 0, 0, -5] + [-math.log(classes + 1)] * classes)
-        for channels in CHANNELS:
+        for channels in (c3, c4, c5):
             head = nn.Conv2d(channels, 3 * (5 + classes), 1)
             head.bias = nn.Parameter(prior.repeat(3))  # objects are rare from the first step
             self.heads.append(head)
@@ -139,8 +142,8 @@ def by_anchor(head: Tensor) -> Tensor:
 
 
 def decode_boxes(raw: Tensor, column: Tensor, row: Tensor, anchor: Tensor, stride: int) -> Tensor:
-    """K boxes (x1, y1, x2, y2). A centre may be half a cell outside, a side four anchors long."""
-    squashed = 2 * raw[:, :4].float().sigmoid()
-    centre = (torch.stack([column, row], dim=1) + squashed[:, :2] - 0.5) * stride
-    half = squashed[:, 2:] ** 2 * anchor / 2
-    return torch.cat([centre - half, centre + half], dim=1)
+    """Boxes (x1, y1, x2, y2). A centre may be half a cell outside, a side four anchors long."""
+    squashed = 2 * raw[..., :4].float().sigmoid()
+    centre = (torch.stack([column, row], dim=-1) + squashed[..., :2] - 0.5) * stride
+    half = squashed[..., 2:] ** 2 * anchor / 2
+    return torch.cat([centre - half, centre + half], dim=-1)

@@ -15,6 +15,7 @@ from zoo.store.sources import DEFAULTS
 
 Data = Annotated[Path, typer.Option(help="The data set's folder.", exists=True, file_okay=False)]
 Runs = Annotated[Path, typer.Option(help="Holds a folder per run. The same run resumes.")]
+Workers = Annotated[int, typer.Option(help="Processes that make batches.", min=0)]
 Settings = Annotated[
     list[str] | None, typer.Option("--set", help="Change the recipe: schedule.steps=100.")
 ]
@@ -57,7 +58,7 @@ def train(
     out: Runs = Path("runs"),
     settings: Settings = None,
     class_map: ClassMap = None,
-    workers: Annotated[int, typer.Option(help="Processes that make batches.", min=0)] = 0,
+    workers: Workers = 0,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")] = "auto",
 ) -> None:
     """Train a model by a recipe, and print its folder."""
@@ -120,12 +121,13 @@ def ablate(
     out: Runs = Path("runs"),
     settings: Settings = None,
     seeds: Annotated[int, typer.Option(help="Runs of each variant.", min=1)] = 3,
+    workers: Workers = 0,
 ) -> None:
     """Train and measure a paper's variants with equal budgets, and print the table."""
     from roadlens.training.ablation import ablate
 
     with _telling():
-        print(ablate(study, data, out, steps, variant or (), settings or (), seeds=seeds))
+        print(ablate(study, data, out, steps, variant or (), settings or (), seeds, workers))
 
 
 def robustness(

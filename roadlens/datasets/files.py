@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from roadlens.errors import DataError
 from roadlens.media.photo import SUFFIXES
 
@@ -60,10 +62,11 @@ def unpacked(path: Path, cache: Path) -> Path:
     if not path.is_file():
         raise DataError(f"{path} does not exist.")
     folder = cache / f"{path.name.split('.')[0]}-{zlib.crc32(path.read_bytes())}"
-    if not folder.exists():
-        with tarfile.open(path) as archive:
-            archive.extractall(folder.with_suffix(".partial"), filter="data")
-        folder.with_suffix(".partial").rename(folder)
+    with FileLock(folder.with_suffix(".lock")):  # runs may share a cache
+        if not folder.exists():
+            with tarfile.open(path) as archive:
+                archive.extractall(folder.with_suffix(".partial"), filter="data")
+            folder.with_suffix(".partial").rename(folder)
     return folder
 
 

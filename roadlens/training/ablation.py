@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Study:
     usual: Sequence[str]
     test: Callable[[Lens, Path], Figures]
     side: int  # of the picture for which cost is given
+    validations: int = 1  # in each run
 
 
 def _yolo(cbam: bool, asff: bool) -> list[str]:
@@ -39,19 +41,17 @@ def _rsfn(masked: bool) -> list[str]:
     return [
         f"options={{masked={str(masked).lower()}}}",
         "data.branch_loss=0",
-        "schedule.frozen=['conv_1', 'g_block_1']",
         "schedule.lr_scale={fc=3.0}",
     ]
 
 
 def _baseline(name: str) -> list[str]:
-    """The ResNets start and freeze as RSFN does. The Hub has no weights for the others' layouts."""
+    """The ResNets start as RSFN does. The Hub has no weights for the others' layouts."""
     settings = ["architecture=baseline", f"options={{name='{name}'}}", "data.branch_loss=0"]
     settings += ["schedule.lr_scale={'net.fc'=3.0}"]
     if not name.startswith("resnet"):
-        return [*settings, "backbone=", "schedule.frozen=[]"]
-    frozen = ["net.conv1", "net.bn1", "net.layer1"]
-    return [*settings, f"backbone=timm/{name}.tv_in1k", f"schedule.frozen={frozen}"]
+        return [*settings, "backbone="]
+    return [*settings, f"backbone=timm/{name}.tv_in1k"]
 
 
 def _test_detector(lens: Lens, data: Path) -> Figures:
@@ -86,10 +86,18 @@ _RSFNS = {
     "rsfn-branch-loss": ["options={}", "schedule.lr_scale={'network.fc'=3.0}"],
 }
 STUDIES = {
-    "detector": Study("yolov5s-cbam-asff", [], _YOLOS, list(_YOLOS), _test_detector, 640),
+    "detector": Study(
+        "yolov5s-cbam-asff",
+        ["options.width=64", "schedule.batch=24", "schedule.echo=6"],
+        _YOLOS,
+        list(_YOLOS),
+        _test_detector,
+        640,
+        validations=5,
+    ),
     "weather": Study(
         "rsfn",
-        ["data.teacher=", "data.unlabelled=[]", "data.indoors="],
+        ["data.teacher=", "data.unlabelled=[]", "data.indoors=", "schedule.batch=64"],
         _RSFNS | {name: _baseline(name) for name in NAMES},
         ("resnet18", *_RSFNS),
         _test_weather,
@@ -106,6 +114,7 @@ def ablate(
     variants: Sequence[str],
     settings: Sequence[str],
     seeds: int = 3,
+    workers: int = 0,
 ) -> str:
     """Train (or resume) each variant for `steps` with each seed, and return a Markdown table.
 
@@ -117,8 +126,9 @@ def ablate(
     study = STUDIES[name]
     if unknown := set(variants) - set(study.variants):
         raise DataError(f"{min(unknown)} is not one of the variants {', '.join(study.variants)}.")
-    budget = [f"schedule.steps={steps}", f"schedule.validate_every={steps}", "eight_bit=false"]
-    lines, rows = [], []
+    between = -(-steps // study.validations)
+    budget = [f"schedule.steps={steps}", f"schedule.validate_every={between}", "eight_bit=false"]
+    lines, rows, prepared = [], [], dict[str, Any]()
     for variant in variants or study.usual:
         tested = []
         for seed in range(seeds):
@@ -128,7 +138,7 @@ def ablate(
                 *study.variants[variant],
             ]
             recipe = load_recipe(study.recipe, [*budget, *study.settings, *own, *settings])
-            folder = train(recipe, data, runs)
+            folder = train(recipe, data, runs, workers, prepared=prepared)
             tested.append(study.test(lens_for(folder), data))
         spreads = {measure: _spread([each[measure] for each in tested]) for measure in tested[0]}
         costs = cost(read_config(folder), study.side)

@@ -1,30 +1,28 @@
 """The one training loop: seeded, resumable, on any device and any number of processes."""
 
 import copy
-import io
 import json
-import pickle
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import DistributedDataParallelKwargs, send_to_device
-from torch import nn
-from torch.utils.data import DataLoader, Dataset
+from torch import Tensor, nn
 from tqdm import tqdm
 
 from roadlens.errors import DataError
 from roadlens.evaluation.plots import training_curves
-from roadlens.pipeline import Lens
+from roadlens.training.engine.echo import Echo
+from roadlens.training.engine.optimizers import learning_rate, make_optimizer
+from roadlens.training.engine.parallel import in_processes
+from roadlens.training.engine.recording import Recorded
 from roadlens.training.history.checkpoint import Checkpoint, Progress
-from roadlens.training.optimizers import learning_rate, make_optimizer
 from roadlens.training.tasks import Batch, TrainingTask, device_of, part
-from zoo.predictors.base import Model
 from zoo.registry import save_network
 from zoo.runtime.devices import choose_device, cpu_has_bf16
 from zoo.runtime.quantization import measure_ranges
@@ -32,36 +30,12 @@ from zoo.store.config import Ranges
 
 CHECKPOINT_SECONDS = 60
 RANGE_BATCHES = 12
+UNREAD_LOSSES = 50  # on a GPU, where reading one means waiting for it
 
 
-class Batches(Dataset[Batch]):
-    """The batch of a step depends on the seed, the step and the process, so resuming is exact."""
-
-    def __init__(self, task: TrainingTask, process: int) -> None:
-        self.task, self.process = task, process
-
-    def __getitem__(self, step: int) -> Batch:
-        rng = np.random.default_rng([self.task.run.recipe.seed, step, self.process])
-        return self.task.batch(rng)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Workers that are not forked (macOS, Windows, Python 3.14) are sent a pickled copy."""
-        file = io.BytesIO()
-        _TaskPickler(file).dump(vars(self))
-        return _unpickled, (file.getvalue(),)
-
-
-class _TaskPickler(cloudpickle.Pickler):
-    """Takes local functions too. Loaded models stay behind: they only prepare a task's data."""
-
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, Model | Lens):
-            return object, ()
-        return super().reducer_override(value)
-
-
-def _unpickled(state: bytes) -> Batches:
-    return Batches(**pickle.loads(state))
+def batch_of_step(task: TrainingTask, process: int, step: int) -> Batch:
+    """It depends on the seed, the step and the process alone, so that a run can resume."""
+    return task.batch(np.random.default_rng([task.run.recipe.seed, step, process]))
 
 
 def precision_for(device: torch.device) -> str:
@@ -81,11 +55,9 @@ def make_accelerator(device: str | None = None) -> Accelerator:
     )
 
 
-def fit(
-    task: TrainingTask, accelerator: Accelerator, workers: int, on_start: Callable[[], None]
-) -> Path:
+def fit(task: TrainingTask, accelerator: Accelerator, on_start: Callable[[], None]) -> Path:
     """Train, or go on training, and return the folder of the checkpoint that validated best."""
-    run, schedule = task.run, task.run.recipe.schedule
+    run, schedule, device = task.run, task.run.recipe.schedule, accelerator.device
     steps, per_epoch = task.length(accelerator.num_processes)
     torch.manual_seed(run.recipe.seed)
     network = task.network()
@@ -97,33 +69,29 @@ def fit(
     if accelerator.is_main_process:
         on_start()
 
-    batches = DataLoader(
-        Batches(task, accelerator.process_index),
-        batch_size=None,
-        sampler=range(progress.step, steps),
-        num_workers=workers,
-    )
+    learn, echo = _learning(task, wrapped, optimizer, accelerator), Echo(schedule.batch)
+    on_gpu, losses = device.type == "cuda", []
+    make = partial(batch_of_step, task, accelerator.process_index)
+    batches = in_processes(make, range(progress.step, steps), run.workers, pinned=on_gpu)
     quiet = not accelerator.is_main_process
     bar = tqdm(batches, run.folder.name, steps, initial=progress.step, disable=quiet, mininterval=2)
-    for batch in bar:
+    learner.eval()
+    for fresh in bar:
         torch.manual_seed(run.recipe.seed * 1_000_003 + progress.step)
-        wrapped.train()
-        for module in frozen:
-            module.eval()
+        if not learner.training:
+            wrapped.train()
+            for module in frozen:
+                module.eval()
         for group in optimizer.param_groups:
             group["lr"] = group["share"] * learning_rate(schedule, progress.step, steps, per_epoch)
-        loss = task.loss(wrapped, send_to_device(batch, accelerator.device))
-        if not loss.isfinite():
-            raise DataError(f"The loss is {loss} at step {progress.step}: lower schedule.lr.")
-        accelerator.backward(loss)
-        accelerator.clip_grad_norm_(learner.parameters(), 10.0)
-        optimizer.step()
-        optimizer.zero_grad()
+        losses.append(learn(echo(task.prepare(send_to_device(fresh, device, on_gpu)))))
         progress.step += 1
-        progress.losses.append(loss.item())
+        validating = progress.step % schedule.validate_every == 0 or progress.step == steps
+        if on_gpu and len(losses) < UNREAD_LOSSES and not validating:
+            continue
+        _read_losses(losses, progress)
         bar.set_postfix(loss=f"{np.mean(progress.losses[-50:]):.3f}", refresh=False)
         if accelerator.is_main_process:
-            validating = progress.step % schedule.validate_every == 0 or progress.step == steps
             if validating:
                 bar.write(_validate(task, learner, progress))
             if validating or time.monotonic() - checkpoint.saved > CHECKPOINT_SECONDS:
@@ -139,10 +107,39 @@ def fit(
     return run.folder / "model"
 
 
+def _learning(
+    task: TrainingTask, learner: nn.Module, optimizer: Any, accelerator: Accelerator
+) -> Callable[[Batch], Tensor]:
+    """One step, from a batch to its loss. On one GPU with bf16, it is recorded and replayed."""
+
+    def step(batch: Batch) -> Tensor:
+        loss = task.loss(learner, batch)
+        accelerator.backward(loss)
+        accelerator.clip_grad_norm_(learner.parameters(), 10.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        return loss.detach()
+
+    alone = accelerator.device.type == "cuda" and accelerator.num_processes == 1
+    # SGD and fp16's loss scaling both read values back from the GPU.
+    reads_back = task.run.recipe.schedule.optimizer == "sgd" or accelerator.scaler
+    return Recorded(step, optimizer) if alone and task.recordable and not reads_back else step
+
+
+def _read_losses(losses: list[Tensor], progress: Progress) -> None:
+    for loss in torch.stack(losses).tolist():
+        if not np.isfinite(loss):
+            step = len(progress.losses)
+            raise DataError(f"The loss is {loss} at step {step}: lower schedule.lr.")
+        progress.losses.append(loss)
+    losses.clear()
+
+
 def _input_ranges(task: TrainingTask, network: nn.Module, learner: nn.Module) -> Ranges:
     def run() -> None:
         for step in range(RANGE_BATCHES):
-            task.loss(learner, send_to_device(Batches(task, 0)[step], device_of(learner)))
+            batch = send_to_device(batch_of_step(task, 0, step), device_of(learner))
+            task.loss(learner, task.prepare(batch))
 
     spared = tuple(task.run.recipe.in_floats)
     return {k: v for k, v in measure_ranges(network, run).items() if not k.startswith(spared)}

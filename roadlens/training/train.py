@@ -23,19 +23,27 @@ log = logging.getLogger("roadlens.training")
 
 
 def train(
-    recipe: Recipe, data: Path, runs: Path, workers: int = 0, device: str | None = None
+    recipe: Recipe,
+    data: Path,
+    runs: Path,
+    workers: int = 0,
+    device: str | None = None,
+    prepared: dict[str, Any] | None = None,
 ) -> Path:
-    """Train what the recipe needs, then its stages in order. Only what is out of date is trained."""
+    """Train what the recipe needs, then its stages in order. Only what is out of date is trained.
+
+    Calls on the same data may share one `prepared`, which starts empty.
+    """
     if not data.is_dir():
         raise DataError(f"The data folder {data} does not exist.")
-    last = Run(recipe, data, runs)
+    last = Run(recipe, data, runs, workers=workers, prepared={} if prepared is None else prepared)
     stages = [*last.earlier(), last]
     settings = [_settings(run.recipe) for run in stages]  # a misspelt key is found before any step
     for name in dict.fromkeys(name for run in stages for name in run.recipe.needs):
         train(load_recipe(name), data, runs, workers, device)
     accelerator = make_accelerator(device)
     for run, own in zip(stages, settings, strict=True):
-        _train_stage(run, own, accelerator, workers)
+        _train_stage(run, own, accelerator)
     return last.folder / "model"
 
 
@@ -50,9 +58,7 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
     return dict(checked(kind, recipe.data, "The recipe's [data]").model_dump(mode="json"))
 
 
-def _train_stage(
-    run: Run, settings: dict[str, Any], accelerator: Accelerator, workers: int
-) -> None:
+def _train_stage(run: Run, settings: dict[str, Any], accelerator: Accelerator) -> None:
     recipe, folder, main = run.recipe, run.folder / "model", accelerator.is_main_process
     with accelerator.main_process_first():  # which readies the folder and the cache for the others
         run.check_start()
@@ -65,7 +71,7 @@ def _train_stage(
         mark_as_output(run.folder)
     if task:
         task.config.training |= training_record(run, made_from)
-        fit(task, accelerator, workers, on_start=partial(write_identity, run, made_from))
+        fit(task, accelerator, on_start=partial(write_identity, run, made_from))
         if main:
             write_card(task.config, folder, recipe.name)
             task.review(folder)

@@ -7,8 +7,8 @@ import math
 from pathlib import Path
 from typing import Any
 
+from roadlens.training.engine.optimizers import learning_rate
 from roadlens.training.history.checkpoint import network_identity, read_checkpoint
-from roadlens.training.optimizers import learning_rate
 from roadlens.training.tasks import Run, TrainingTask
 
 Identity = dict[str, Any]

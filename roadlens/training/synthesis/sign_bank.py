@@ -1,7 +1,7 @@
 """Everything that the detectors learn from: scenes, real cutouts, drawn signs and backgrounds."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Literal
 import cv2
 import numpy as np
 from numpy.random import Generator
+from tqdm import tqdm
 
 from roadlens.datasets.boxes import BoxedPicture, read_boxes
 from roadlens.datasets.files import files_in, held_out, split_of, unpacked
@@ -17,17 +18,16 @@ from roadlens.drawing.sign_art import OUTLINES
 from roadlens.media.photo import Picture, read_photo
 from roadlens.signs import CODES, TT100K_45, family, meaning, split_number
 from roadlens.signs.names import label_in
+from roadlens.training.engine.parallel import in_processes, in_threads
 from roadlens.training.picks import Pick, pick
 from roadlens.training.recipe import Strict
+from roadlens.training.run import Run
 from roadlens.training.synthesis import augment
 from roadlens.training.synthesis.cutouts import BOARD, NOT_A_SIGN, Cutout
 from roadlens.training.synthesis.decoys import DecoyPainter
 from roadlens.training.synthesis.drawn_signs import SignPainter, find_fonts
 from roadlens.training.synthesis.more_signs import in_our_codes, untyped_signs, with_more_signs
 
-# Painting takes longer than a training step's share, so each drawing is kept and used many times,
-# in another pose and light each time.
-DRAWINGS, DECOYS = 40_000, 10_000
 KEPT_SIDE = 72  # px
 # How much more often than the rest some signs are drawn: those that are met everywhere.
 EVERYWHERE = """i3 i5 i6 i10 i12 i13 p1 p5 p19 p23 p26 w10 w11 w13 w18 w20 w21 w22 w24 w29 w32 w42
@@ -38,8 +38,9 @@ DRAWN_WEIGHTS |= {"ps": 8, "pg": 5, "pne": 5, "pn": 3, "pnl": 6, "ip": 4}
 DRAWN_WEIGHTS |= {"chevron-left": 5, "chevron-right": 5, "railroad-crossing": 8}
 DRAWN_WEIGHTS |= {"po": 30, "wo": 14, "io": 6}
 
-load = lru_cache(maxsize=400)(read_photo)  # scenes, which are large
-_load_small = lru_cache(maxsize=8000)(read_photo)
+KEPT_SCENES, KEPT_BACKGROUNDS = 400, 8000
+load = lru_cache(KEPT_SCENES)(read_photo)  # scenes, which are large
+_load_small = lru_cache(KEPT_BACKGROUNDS)(read_photo)
 
 
 class Crops(Strict):
@@ -63,6 +64,9 @@ class BankSettings(Strict):
     skipped_drawings: list[str] = []  # patterns of those without a meaning that would mislead
     fonts: list[str] = []
     drawn: float = 0.0  # the share of pasted signs that are drawn
+    # Painting takes longer than a step's share, so this many drawings, and a quarter as many decoys,
+    # are kept and used many times, in another pose and light each time.
+    paintings: int = 40_000
     corrupted: float = 0.0  # the share of pictures that are badly lit, blurred or partly hidden
 
 
@@ -73,12 +77,23 @@ def real_cutout(picture: Picture, code: str, shape: str = "") -> Cutout:
     return Cutout.shaped(augment.shrink(picture, 128).copy(), code, shape, aspect)
 
 
+def sign_bank(settings: BankSettings, run: Run) -> "SignBank":
+    """A bank that, if there are workers, has done beforehand what each of them would repeat."""
+    key = settings.model_dump_json(include={*BankSettings.model_fields})
+    if key not in run.prepared:
+        run.prepared[key] = SignBank(settings, run.data, run.cache)
+        if run.workers:
+            run.prepared[key].fill(run.workers)
+    return run.prepared[key]
+
+
 class SignBank:
     def __init__(self, settings: BankSettings, data: Path, cache_folder: Path) -> None:
         self.settings = settings
         self.scenes, self.val_scenes = (
             self._read_scenes(data, split) for split in ("train", "val")
         )
+        in_threads(load, [scene.path for scene in self.scenes[:KEPT_SCENES]], "scenes")
         self.val_cutouts: list[Cutout] = []
         real: dict[str, list[tuple[Cutout, float]]] = defaultdict(list)
         for cutout, weight in self._real_cutouts(data, cache_folder):
@@ -149,7 +164,9 @@ class SignBank:
         folders = [unpacked(data / name, cache_folder) for name in settings.drawings]
         paths = [path for folder in folders for path in files_in(folder)]
         painter = SignPainter(paths, settings.skipped_drawings, find_fonts(settings.fonts))
-        codes = [code for code in self.classes if painter.can_draw(code)]
+        # Numbers outside the classes are drawn too, or each would get the nearest number's name.
+        numbered = (code for code in CODES if split_number(code)[1])
+        codes = [c for c in dict.fromkeys([*self.classes, *numbered]) if painter.can_draw(c)]
         odds = np.cumsum([_drawn_weight(code) for code in codes])
         self.painter, self._decoys = painter, DecoyPainter(painter, codes, self.patch)
         self._drawn_codes, self._drawn_odds = codes, odds
@@ -165,7 +182,9 @@ class SignBank:
     def sign(self, rng: Generator) -> Cutout:
         """A sign, at times against the light or in the headlights."""
         drawn = self.painter and rng.random() < self.settings.drawn
-        cutout = self._drawing(int(rng.integers(DRAWINGS))) if drawn else self._real(rng)
+        cutout = (
+            self._drawing(int(rng.integers(self.settings.paintings))) if drawn else self._real(rng)
+        )
         if self.settings.corrupted and rng.random() < self.settings.corrupted / 3:
             return replace(cutout, picture=augment.misexpose(cutout.picture, rng))
         return cutout
@@ -183,7 +202,7 @@ class SignBank:
         if number not in self._drawings:
             assert self.painter
             rng = np.random.default_rng([number, 0])
-            place = (number + 0.5) / DRAWINGS * self._drawn_odds[-1]
+            place = (number + 0.5) / self.settings.paintings * self._drawn_odds[-1]
             drawing = self.painter.draw(
                 self._drawn_codes[self._drawn_odds.searchsorted(place)], rng
             )
@@ -196,7 +215,9 @@ class SignBank:
         if not self.painter or rng.random() < 0.12:
             shape = list(OUTLINES)[rng.integers(len(OUTLINES))]
             return Cutout.shaped(self.patch(48, 48, rng), NOT_A_SIGN, shape, 1.0)
-        number = int(rng.integers(DECOYS))
+        return self._decoy(int(rng.integers(self.settings.paintings // 4)))
+
+    def _decoy(self, number: int) -> Cutout:
         if number not in self._decoy_drawings:
             own = np.random.default_rng([number, 1])
             decoy = self._decoys.draw(own)
@@ -204,6 +225,15 @@ class SignBank:
                 decoy = replace(decoy, picture=weathered(decoy.picture, own))
             self._decoy_drawings[number] = decoy
         return self._decoy_drawings[number]
+
+    def fill(self, workers: int) -> None:
+        """Read and paint now all that is otherwise done when it is first wanted."""
+        small = {p.path for p in self.backgrounds + self.labelled} - self._large
+        in_threads(_load_small, sorted(small)[:KEPT_BACKGROUNDS], "backgrounds")
+        if self.painter:
+            count = self.settings.paintings
+            self._drawings = _painted(self._drawing, count, workers)
+            self._decoy_drawings = _painted(self._decoy, count // 4, workers)
 
     def pixels(self, picture: BoxedPicture) -> Picture:
         return (load if picture.path in self._large else _load_small)(picture.path)
@@ -219,6 +249,14 @@ class SignBank:
         side = min(int(max(width, height) * (0.8 + 1.2 * zoom)) + 1, *picture.shape[:2])
         y, x = int((picture.shape[0] - side) * 0.7 * down), int((picture.shape[1] - side) * along)
         return np.asarray(cv2.resize(picture[y : y + side, x : x + side], (width, height)))
+
+
+def _painted(paint: Callable[[int], Cutout], count: int, workers: int) -> dict[int, Cutout]:
+    def some(first: int) -> dict[int, Cutout]:
+        return {number: paint(number) for number in range(first, min(first + 200, count))}
+
+    parts = tqdm(in_processes(some, range(0, count, 200), workers), "drawings", mininterval=2)
+    return {number: cutout for part in parts for number, cutout in part.items()}
 
 
 def is_sign(code: str) -> bool:

@@ -21,6 +21,7 @@ _NOISE = np.random.default_rng(0).normal(0, 32, 400_000).clip(-127, 127).astype(
 class WindowSettings(BankSettings):
     side: int = 256
     pasted: tuple[int, int] = (0, 6)  # the fewest and the most signs tried per window
+    empty: float = 0.0  # the share of windows that get none, and so show what real scenes do
     sizes: tuple[float, float] = (12, 110)  # their heights in px
     decoys: float = 0.15  # the share of them that are no signs
     harshness: float = 1.0  # scales how often a window gets bad weather, blur or noise
@@ -136,6 +137,7 @@ def pasted_window(bank: SignBank, settings: WindowSettings, rng: Generator) -> W
     window = scene_window(bank, settings, rng)
     placed: list[tuple[Cutout, Pose]] = []
     count = rng.integers(settings.pasted[0], settings.pasted[1] + 1)
+    count *= rng.random() >= settings.empty
     for size in sorted(augment.log_uniform(rng, *settings.sizes) for _ in range(count))[::-1]:
         cutout = bank.sign(rng) if rng.random() >= settings.decoys else bank.decoy(rng)
         if not cutout.drawn:  # a real sign is not blown up into a blur

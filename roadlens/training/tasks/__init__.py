@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from pathlib import Path
 
 import timm
@@ -10,64 +9,19 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from roadlens.errors import DataError
-from roadlens.training.recipe import Recipe
+from roadlens.training.engine.echo import Batch
+from roadlens.training.run import Run
 from zoo import registry
-from zoo.store.config import About, ModelConfig, Preprocessing, Task, read_config
+from zoo.store.config import ModelConfig, Preprocessing, Task, read_config
 from zoo.store.folder import read_weights
 from zoo.store.sources import locate
 
-Batch = dict[str, Tensor]
-
-
-@dataclass(frozen=True)
-class Run:
-    """The training of one stage of a recipe."""
-
-    recipe: Recipe
-    data: Path
-    runs: Path  # holds one folder per run, and a cache that they share
-    last: bool = True  # the last stage gives the recipe's model
-
-    @property
-    def folder(self) -> Path:
-        name = self.recipe.name
-        return self.runs / (name if self.last else f"{name}.{self.recipe.stage}")
-
-    @property
-    def cache(self) -> Path:
-        return self.runs / "cache"
-
-    def earlier(self) -> list["Run"]:
-        return [Run(stage, self.data, self.runs, last=False) for stage in self.recipe.earlier]
-
-    def model(self, name: str) -> str:
-        """Where a model named by the recipe is: among the runs if it is a stage or a need."""
-        folders = {need: self.runs / need for need in self.recipe.needs}
-        folders |= {str(run.recipe.stage): run.folder for run in self.earlier()}
-        return str(folders[name] / "model") if name in folders else name
-
-    def about(self) -> About:
-        """The card's prose. A fine-tuned model keeps the terms and credits of the one it began as."""
-        own, start = self.recipe.about, self.recipe.start
-        if not start:
-            return own
-        base = read_config(locate(self.model(start))).about
-        added = "" if own.terms in base.terms else own.terms
-        inherited = {
-            "summary": own.summary or f"Fine-tuned from {Path(start).name}.",
-            "terms": own.terms if base.terms in own.terms else f"{base.terms} {added}".strip(),
-            "credits": list(dict.fromkeys(own.credits + base.credits)),
-            "base_model": own.base_model or base.base_model,
-        }
-        return own.model_copy(update=inherited)
-
-    def check_start(self) -> None:
-        start, own = self.recipe.start, self.recipe.architecture
-        if start and (theirs := read_config(locate(self.model(start))).architecture) != own:
-            raise DataError(f"start names {start}, whose architecture is {theirs}, not {own}.")
+__all__ = ["Batch", "Run", "TrainingTask", "device_of", "part"]
 
 
 class TrainingTask(ABC):
+    recordable = True  # whether `loss` keeps the rules of `engine.recording`
+
     def __init__(self, run: Run, task: Task, classes: list[str], pictures: int) -> None:
         self.run, recipe = run, run.recipe
         self.pictures = pictures  # in an epoch
@@ -122,7 +76,11 @@ class TrainingTask(ABC):
 
     @abstractmethod
     def batch(self, rng: Generator) -> Batch:
-        """One batch, decided by the generator alone."""
+        """`schedule.fresh` samples, decided by the generator alone. Each is a row of every tensor."""
+
+    def prepare(self, batch: Batch) -> Batch:
+        """What is added to new samples once they are on the device."""
+        return batch
 
     @abstractmethod
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor: ...

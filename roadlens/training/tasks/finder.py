@@ -5,12 +5,14 @@ import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torchvision.ops import box_iou, complete_box_iou_loss
+from torchvision.ops import box_iou
 
 from modeling.signs_fast import STRIDE, finder_boxes
+from modeling.yolo.loss import box_loss
 from roadlens.training.recipe import checked
+from roadlens.training.synthesis import on_device
 from roadlens.training.synthesis.cutouts import BOARD
-from roadlens.training.synthesis.sign_bank import SignBank, load
+from roadlens.training.synthesis.sign_bank import load, sign_bank
 from roadlens.training.synthesis.windows import Window, WindowSettings, pasted_window
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from zoo.predictors.sign_search import Look, find, with_peaks
@@ -27,7 +29,7 @@ def looker(finder: nn.Module, task: TrainingTask) -> Look:
 class FinderTask(TrainingTask):
     def __init__(self, run: Run) -> None:
         self.settings = checked(Settings, run.recipe.data, "The recipe's [data]")
-        self.bank = SignBank(self.settings, run.data, run.cache)
+        self.bank = sign_bank(self.settings, run)
         super().__init__(run, "detector", ["sign"], len(self.bank.scenes))
 
     def _targets(self, window: Window) -> np.ndarray:
@@ -56,7 +58,7 @@ class FinderTask(TrainingTask):
         return target
 
     def batch(self, rng: Generator) -> Batch:
-        count = self.run.recipe.schedule.batch
+        count = self.run.recipe.schedule.fresh
         windows = [pasted_window(self.bank, self.settings, rng) for _ in range(count)]
         return {
             "pictures": torch.from_numpy(np.stack([window.picture for window in windows])),
@@ -64,18 +66,15 @@ class FinderTask(TrainingTask):
         }
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
-        out, target = (
-            learner(ops.normalise(batch["pictures"], self.config.preprocessing)),
-            batch["targets"],
-        )
+        pictures, target = on_device.recolour(batch["pictures"], 1), batch["targets"]
+        out = learner(ops.normalise(pictures, self.config.preprocessing))
         logit, heat, centres = out[:, 0], target[:, 0], target[:, 0] == 1
         chance = logit.sigmoid()
         missed = -F.logsigmoid(logit) * (1 - chance) ** 2 * centres
         false = -F.logsigmoid(-logit) * chance**2 * (1 - heat) ** 4 * target[:, 1]
-        n, row, column = target[:, 6].nonzero(as_tuple=True)
-        wanted = target[n, 2:, row, column]
-        boxes = finder_boxes(out[n, :, row, column], column, row)
-        misplaced = complete_box_iou_loss(boxes, wanted[:, :4]) * wanted[:, 4]
+        cells = torch.arange(out.shape[2], device=out.device)
+        boxes = finder_boxes(out.permute(0, 2, 3, 1), *torch.meshgrid(cells, cells, indexing="xy"))
+        misplaced = box_loss(boxes, target[:, 2:6].permute(0, 2, 3, 1), "ciou") * target[:, 6]
         return (missed.sum() + false.sum() + 2 * misplaced.sum()) / centres.sum().clamp(min=1)
 
     def validate(self, learner: nn.Module) -> dict[str, float]:

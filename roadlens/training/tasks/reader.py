@@ -8,14 +8,14 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.ops import box_iou
-from tqdm import tqdm
 
 from modeling.signs_fast import CROP, SignsFast
 from roadlens.datasets.boxes import BoxedPicture
 from roadlens.signs import UNKNOWN, family, split_number
 from roadlens.signs.names import Label
+from roadlens.training.engine.parallel import in_threads
 from roadlens.training.recipe import checked
-from roadlens.training.synthesis import augment
+from roadlens.training.synthesis import augment, on_device
 from roadlens.training.synthesis.cutouts import BOARD, NOT_A_SIGN, SOME_SIGN
 from roadlens.training.synthesis.reader_crops import (
     Crop,
@@ -25,11 +25,12 @@ from roadlens.training.synthesis.reader_crops import (
     real_crop,
     with_surroundings,
 )
-from roadlens.training.synthesis.sign_bank import BankSettings, SignBank, draw_index, is_sign, load
+from roadlens.training.synthesis.sign_bank import BankSettings, draw_index, is_sign, load, sign_bank
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from roadlens.training.tasks.finder import looker
 from zoo.predictors.sign_search import find
 from zoo.runtime import ops
+from zoo.runtime.devices import choose_device
 from zoo.store.config import Ranges, read_config
 from zoo.store.folder import read_weights
 from zoo.store.sources import locate
@@ -43,6 +44,7 @@ THRESHOLD, NUMBER_THRESHOLD = 0.6, 0.8
 class Settings(BankSettings):
     finder: str | None = None  # a trained finder; without one, that of the `start` model
     sizes: tuple[float, float] = (13, 64)  # of pasted signs, in px
+    bent: float = 0.0  # how far a sign's symbol is bent, as a share of the crop's side
     # Shares of a batch. The rest is pasted signs.
     negatives: float = 0.16  # real things that are no signs
     decoys: float = 0.03
@@ -58,7 +60,7 @@ def reader_view(crop: Crop) -> Tensor:
 class ReaderTask(TrainingTask):
     def __init__(self, run: Run) -> None:
         self.settings = settings = checked(Settings, run.recipe.data, "The recipe's [data]")
-        self.bank = bank = SignBank(settings, run.data, run.cache)
+        self.bank = bank = sign_bank(settings, run)
         super().__init__(run, "detector", bank.classes, sum(map(len, bank.real.values())))
         families = {code: str(family(code)) for code in bank.classes}
         self.config.families = {c: f for c, f in families.items() if f in bank.classes}
@@ -136,22 +138,27 @@ class ReaderTask(TrainingTask):
         """
         network.eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         bank, finder = self.bank, network.get_submodule("finder")
+        pictures = bank.scenes + bank.backgrounds
+        marked = in_threads(lambda p: list(self._alarms_in(p, finder)), pictures, "false alarms")
         found = [
             (alarm, score, side, picture.path in bank.fully_boxed and alarm.code != BOARD)
-            for picture in tqdm(bank.scenes + bank.backgrounds, "false alarms", mininterval=2)
-            for alarm, score, side in self._alarms_in(picture, finder)
+            for picture, alarms in zip(pictures, marked, strict=True)
+            for alarm, score, side in alarms
         ]
         if not found:
             return [], np.zeros(0)
         alarms = [alarm for alarm, *_ in found]
         scores, sides, surely_false = np.array([facts for _, *facts in found]).T
-        chances = self._logits(self.learner(network), alarms).softmax(1).numpy()
+        chances = (
+            self._logits(self.learner(network).to(choose_device(None)), alarms).softmax(1).numpy()
+        )
         believed = 1 - chances[:, -1]
         is_named = (chances[:, :-1] * np.isin(bank.classes, UNKNOWN, invert=True)).max(1) > 0.8
         is_tiny = (sides < REVIEWED_SIDE) & (believed > 0.5)
         kept = (surely_false > 0) | ~(is_named | is_tiny)
         return alarms, (scores.clip(max=0.55) ** 2 + 0.3 * believed**2) * kept
 
+    @torch.no_grad()
     def _alarms_in(
         self, scene: BoxedPicture, finder: nn.Module
     ) -> Iterator[tuple[Crop, float, float]]:
@@ -169,7 +176,7 @@ class ReaderTask(TrainingTask):
                 yield crop, score, float((box[2:] - box[:2]).max())
 
     def _logits(self, reader: nn.Module, crops: Sequence[Crop]) -> Tensor:
-        parts = torch.stack([reader_view(crop) for crop in crops]).split(128)
+        parts = torch.stack([reader_view(crop) for crop in crops]).split(512)
         device, preprocessing = device_of(reader), self.config.preprocessing
         return torch.cat(
             [reader(ops.normalise(x.to(device), preprocessing))[0].float().cpu() for x in parts]
@@ -189,7 +196,7 @@ class ReaderTask(TrainingTask):
         return pasted_crop(bank, bank.decoy(rng), size, rng)
 
     def batch(self, rng: Generator) -> Batch:
-        crops = [self._crop(rng) for _ in range(self.run.recipe.schedule.batch)]
+        crops = [self._crop(rng) for _ in range(self.run.recipe.schedule.fresh)]
         pictures = (as_photographed(crop.picture, self.settings.corrupted, rng) for crop in crops)
         return {
             "crops": torch.cat(
@@ -201,10 +208,12 @@ class ReaderTask(TrainingTask):
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
         """Cross-entropy, in which a label that leaves several classes open is met by any of them."""
-        logits, boxes = learner(ops.normalise(batch["crops"], self.config.preprocessing))
+        crops, truth = on_device.redraw(batch["crops"], batch["boxes"], self.settings.bent)
+        crops = on_device.recolour(crops, 1)
+        logits, boxes = learner(ops.normalise(crops, self.config.preprocessing))
         logs, allowed = F.log_softmax(logits.float(), 1), batch["allowed"]
         wrong = -logs.masked_fill(~allowed, -1e4).logsumexp(1) * allowed.any(1)
-        misplaced = (boxes - batch["boxes"]).abs().sum(1) * ~allowed[:, -1]
+        misplaced = (boxes - truth).abs().sum(1) * ~allowed[:, -1]
         return wrong.mean() - SMOOTHING * logs.mean() + 3 * misplaced.mean()
 
     def validate(self, learner: nn.Module) -> dict[str, float]:
@@ -228,7 +237,7 @@ class ReaderTask(TrainingTask):
         if not (count := len(network.exemplars)):
             return
         rng, device, embeddings = np.random.default_rng(0), device_of(network.reader), []
-        for _ in range(12 * count // self.run.recipe.schedule.batch + 1):
+        for _ in range(12 * count // self.run.recipe.schedule.fresh + 1):
             crops = ops.normalise(self.batch(rng)["crops"].to(device), self.config.preprocessing)
             embeddings.append(network.reader.embed(crops).float().cpu())
         network.exemplars = far_apart(torch.cat(embeddings), count)

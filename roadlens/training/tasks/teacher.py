@@ -1,4 +1,4 @@
-"""Training the DINOv2 teacher: a head trained on cached features."""
+"""Training a head on a frozen DINOv2, from cached features."""
 
 import cv2
 import numpy as np
@@ -14,7 +14,6 @@ from roadlens.training.recipe import Strict, checked
 from roadlens.training.synthesis.outlines import read_outlines
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from roadlens.training.tasks.segmenter import masked_drives, road_ious, validation_pictures
-from zoo import registry
 
 
 class Settings(Strict):
@@ -47,16 +46,15 @@ class TeacherTask(TrainingTask):
         self.masks += [np.zeros(size[::-1], np.uint8)] * len(empty)
         weights = np.array([*labelled.values(), *empty.values()])
         self.chances = weights / weights.sum()
-        dino = registry.build(self.config).eval()
-        self.features = features(dino, self.config, [*labelled, *empty], run.cache)
-        held = features(dino, self.config, [item.path for item in validation], run.cache)
+        self.features = features(self.config, [*labelled, *empty], run.cache)
+        held = features(self.config, [item.path for item in validation], run.cache)
         self.validation = list(zip(validation, held, strict=True))
 
     def learner(self, network: nn.Module) -> nn.Module:
         return network.get_submodule("head")
 
     def batch(self, rng: Generator) -> Batch:
-        chosen = rng.choice(len(self.masks), self.run.recipe.schedule.batch, p=self.chances)
+        chosen = rng.choice(len(self.masks), self.run.recipe.schedule.fresh, p=self.chances)
         return {
             "features": torch.from_numpy(np.stack([self.features[i] for i in chosen])).float(),
             "masks": torch.from_numpy(np.stack([self.masks[i] for i in chosen])).long(),

@@ -1,4 +1,7 @@
-"""Training YOLOv5s and its variants on small windows packed with signs."""
+"""Training YOLOv5s and its variants on windows of real scenes, with signs pasted in."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -6,14 +9,21 @@ from numpy.random import Generator
 from scipy.cluster.vq import kmeans
 from torch import Tensor, nn
 
-from modeling.yolo.loss import BoxLoss, yolo_loss
+from modeling.yolo.loss import NO_OBJECT, BoxLoss, yolo_loss
 from roadlens.evaluation.boxes import Matches
+from roadlens.training.cache import AT_ONCE
 from roadlens.training.recipe import checked
-from roadlens.training.synthesis.sign_bank import SignBank
+from roadlens.training.synthesis import on_device
+from roadlens.training.synthesis.sign_bank import load, sign_bank
 from roadlens.training.synthesis.windows import Window, WindowSettings, pasted_window, sign_windows
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from zoo.predictors.yolo import yolo_detect
 from zoo.runtime import ops
+from zoo.store.config import read_config
+from zoo.store.sources import locate
+
+OWN_OBJECTS = 24  # the most that a window's scene may add to the pasted ones
+WHOLE_SCENES = 24  # to validate on
 
 
 class Settings(WindowSettings):
@@ -33,49 +43,76 @@ def fit_anchors(sizes: np.ndarray) -> list[list[float]]:
 class YoloTask(TrainingTask):
     def __init__(self, run: Run) -> None:
         self.settings = checked(Settings, run.recipe.data, "The recipe's [data]")
-        self.bank = SignBank(self.settings, run.data, run.cache)
+        self.bank = sign_bank(self.settings, run)
         super().__init__(run, "detector", self.bank.classes, len(self.bank.scenes))
         rng = np.random.default_rng(run.recipe.seed)
-        boxes = np.concatenate([self._targets(self._window(rng), 0)[:, 2:] for _ in range(200)])
+        targets = np.concatenate([self._targets(self._window(rng)) for _ in range(200)])
+        boxes = targets[targets[:, 0] != NO_OBJECT, 1:]
         anchors = fit_anchors((boxes[:, 2:] - boxes[:, :2]).astype(float))
-        self.config.options = {"anchors": anchors} | self.config.options
+        self.config.options = {"anchors": anchors} | self._inherited() | self.config.options
         self.anchors = torch.tensor(self.config.options["anchors"], dtype=torch.float32)
         self.validation = sign_windows(self.bank, self.settings)
+
+    def _inherited(self) -> dict[str, Any]:
+        """The options of the `start` model without which its weights would not fit."""
+        start = self.run.recipe.start
+        theirs = read_config(locate(self.run.model(start))).options if start else {}
+        return {name: theirs[name] for name in ("gate_norm", "width") if name in theirs}
 
     def _window(self, rng: Generator) -> Window:
         return pasted_window(self.bank, self.settings, rng)
 
-    def _targets(self, window: Window, number: int) -> np.ndarray:
+    def _targets(self, window: Window) -> np.ndarray:
+        """A fixed number of rows, each a class and a box."""
         rows = [
-            [number, self.bank.label(code), *box]
+            [self.bank.label(code), *box]
             for box, code in zip(window.boxes, window.codes, strict=True)
             if code and (box[2:] - box[:2]).max() < 1.5 * self.settings.sizes[1]
         ]
-        return np.array(rows, np.float32).reshape(-1, 6)
+        most = self.settings.pasted[1] + OWN_OBJECTS
+        return np.array((rows + [[NO_OBJECT, 0, 0, 1, 1]] * most)[:most], np.float32)
 
     def batch(self, rng: Generator) -> Batch:
-        windows = [self._window(rng) for _ in range(self.run.recipe.schedule.batch)]
-        targets = [self._targets(window, number) for number, window in enumerate(windows)]
+        windows = [self._window(rng) for _ in range(self.run.recipe.schedule.fresh)]
         return {
             "pictures": torch.from_numpy(np.stack([window.picture for window in windows])),
-            "targets": torch.from_numpy(np.concatenate(targets)),
+            "targets": torch.from_numpy(np.stack([self._targets(window) for window in windows])),
         }
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
-        heads = learner(ops.normalise(batch["pictures"], self.config.preprocessing))
-        anchors, settings = self.anchors.to(heads[0].device), self.settings
+        settings, pictures = self.settings, on_device.recolour(batch["pictures"], 0.7)
+        heads = learner(ops.normalise(pictures, self.config.preprocessing))
+        anchors = ops.constant(tuple(self.anchors.flatten().tolist()), pictures.device).view(9, 2)
         return yolo_loss(heads, batch["targets"], anchors, settings.box_loss, settings.focal)
 
     def validate(self, learner: nn.Module) -> dict[str, float]:
-        def run(pictures: Tensor) -> list[Tensor]:
-            return list(learner(ops.normalise(pictures, self.config.preprocessing)))
-
+        """On windows around many signs, and on whole scenes, where false boxes show."""
         device, classes = device_of(learner), self.config.classes
-        matches = Matches(classes)
-        for window in self.validation:
-            frames = torch.from_numpy(window.picture)[None].to(device)
-            found = yolo_detect(frames, run, self.anchors.to(device), 0.01)[0]
-            codes = [classes[label] for label in found.labels]
-            matches.add(np.array(window.boxes), window.codes, found.boxes, codes, found.scores)
-        figures = matches.figures()
-        return {name: figures[name] for name in ("mAP50", "mAP50-95")}
+
+        def run(pictures: Tensor) -> list[Tensor]:
+            heads = learner(ops.normalise(pictures.to(device), self.config.preprocessing))
+            return [head.cpu() for head in heads]
+
+        def figures(groups: Iterable[Sequence[Window]]) -> dict[str, float]:
+            matches = Matches(classes)
+            for windows in groups:
+                frames = torch.from_numpy(np.stack([window.picture for window in windows]))
+                answers = yolo_detect(frames, run, self.anchors, 0.01)
+                for window, found in zip(windows, answers, strict=True):
+                    codes, truth = (
+                        [classes[label] for label in found.labels],
+                        np.array(window.boxes),
+                    )
+                    matches.add(
+                        truth.reshape(-1, 4), window.codes, found.boxes, codes, found.scores
+                    )
+            return matches.figures()
+
+        held, scenes = self.validation, self.bank.val_scenes[:WHOLE_SCENES]
+        near = figures(held[start : start + AT_ONCE] for start in range(0, len(held), AT_ONCE))
+        whole = figures([Window(load(s.path), list(s.boxes), list(s.labels))] for s in scenes)
+        return {
+            "mAP50-95": near["mAP50-95"],
+            "mAP50": near["mAP50"],
+            **{f"{name} on scenes": whole[name] for name in ("mAP50", "precision", "recall")},
+        }

@@ -1,5 +1,6 @@
 """Optimizers and learning-rate schedules."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -12,15 +13,17 @@ from roadlens.training.recipe import Schedule
 def orthogonalise(matrix: Tensor) -> Tensor:
     """Push all singular values toward one with Muon's quintic Newton-Schulz iteration.
 
-    It iterates on the small Gram matrix, so that the wide one is multiplied only twice.
+    It iterates on the small Gram matrix, so that the wide one is multiplied only twice. A stack of
+    matrices is done at once.
     """
-    if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalise(matrix.T).T
-    x = matrix / (matrix.norm() + 1e-7)
-    gram = x @ x.T
-    product = identity = torch.eye(len(x), device=x.device)
+    if matrix.shape[-2] > matrix.shape[-1]:
+        return orthogonalise(matrix.mT).mT
+    x = matrix / (matrix.norm(dim=(-2, -1), keepdim=True) + 1e-7)
+    gram = x @ x.mT
+    product = identity = torch.eye(x.shape[-2], device=x.device)
+    start = 3.4445 * identity
     for _ in range(5):
-        step = 3.4445 * identity - 4.7750 * gram + 2.0315 * gram @ gram
+        step = torch.add(start, gram, alpha=-4.7750).add_(gram @ gram, alpha=2.0315)
         gram, product = step @ gram @ step, step @ product
     return product @ x
 
@@ -39,18 +42,34 @@ class Muon(torch.optim.AdamW):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
+            by_shape = defaultdict(list)
             for weight in group["params"] if group["orthogonal"] else ():
-                if weight.grad is None:
-                    continue
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-                self.state[weight].setdefault("step", torch.zeros(()))  # AdamW's loader wants it
-                momentum.lerp_(weight.grad, 0.1)
-                update = orthogonalise(weight.grad.lerp(momentum, 0.9).flatten(1))
-                as_large_as_adam = 0.2 * max(update.shape) ** 0.5
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * as_large_as_adam)
-                weight.grad = None  # so that AdamW passes it over
+                if weight.grad is not None:
+                    by_shape[weight.shape].append(weight)
+            for weights in by_shape.values():
+                self._orthogonal_step(weights, group["lr"], group["weight_decay"])
         super().step()
+
+    def _orthogonal_step(self, weights: list[Any], lr: float | Tensor, decay: float) -> None:
+        """For weights of one shape together, which on a GPU takes hardly longer than one."""
+        for weight in weights:
+            if "momentum" not in self.state[weight]:  # AdamW's loader wants the step
+                self.state[weight] |= {
+                    "momentum": torch.zeros_like(weight),
+                    "step": torch.zeros(()),
+                }
+        grads = [weight.grad for weight in weights]
+        momenta = [self.state[weight]["momentum"] for weight in weights]
+        torch._foreach_lerp_(momenta, grads, 0.1)
+        ahead = torch.stack(grads).lerp_(torch.stack(momenta), 0.9)
+        update = orthogonalise(ahead.flatten(2))
+        as_large_as_adam = 0.2 * max(update.shape[1:]) ** 0.5
+        update = (update.reshape(ahead.shape) * as_large_as_adam).add_(
+            torch.stack(weights), alpha=decay
+        )
+        torch._foreach_sub_(weights, list(update * lr))
+        for weight in weights:
+            weight.grad = None  # so that AdamW passes it over
 
 
 def make_optimizer(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:

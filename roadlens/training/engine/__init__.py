@@ -1,0 +1,1 @@
+"""The parts of the training loop that know nothing of any task."""
