@@ -55,7 +55,7 @@ class Settings(Sources):
     drawn: dict[str, float] = {}  # view -> how often its cloudy pictures get drawn fog or snow
     drawn_night: float = 0.0  # how often a picture by day gets drawn night
     branch_loss: float = 0.0  # the weight of each of RSFN's branches answering alone
-    doubt: float = 0.5  # the teacher's share in a labelled picture's target
+    doubt: float = 0.4  # the teacher's share in a labelled picture's target
     feature_loss: float = 4.0  # the weight of imitating the teacher's features
 
 
