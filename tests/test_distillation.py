@@ -152,12 +152,12 @@ def test_a_weather_model_learns_from_its_teacher(tmp_path):
         architecture="rsfn",
         start="rsfn",
         preprocessing={"size": (64, 64)},
-        schedule={"steps": 20, "batch": 6, "warmup": 0, "frozen": ["network.conv_1"]},
+        schedule={"steps": 30, "batch": 8, "warmup": 0, "lr": 3e-4, "lr_scale": {"probe": 100}},
         data={
             "folder": "labelled",
             "crop": 64,
             "teacher": str(tmp_path / "siglip"),
-            "unlabelled": [{"files": "more/*/*", "weight": 5}],
+            "unlabelled": [{"files": "more/*/*", "weight": 0.1}],
         },
     )
     lens = Lens(None, weather=train(recipe, tmp_path, tmp_path / "runs"))

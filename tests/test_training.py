@@ -177,7 +177,7 @@ def test_fine_tuning_learns_new_weather_classes(data, tmp_path):
         (
             "tune-yolo",
             "boxes",
-            ["data.side=96", "data.box_loss=giou", "data.focal=false", "schedule.lr=3e-4"],
+            ["data.side=96", "data.box_loss=giou", "data.focal=false", "data.pasted=[2,4]"],
         ),
         ("ppm-paper", "masks", ["backbone=", "data.crop=[96,96]"]),
     ],
