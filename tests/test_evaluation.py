@@ -6,7 +6,6 @@ from roadlens.datasets.boxes import BoxedPicture
 from roadlens.drawing.effects import EFFECTS, apply_effects
 from roadlens.evaluation.boxes import Matches
 from roadlens.evaluation.evaluate import in_words_of
-from roadlens.evaluation.report import Report, interval
 
 
 def noisy_matches(order):
@@ -29,13 +28,6 @@ def test_map_is_cocos():
     assert matches.figures()["mAP50-95"] == pytest.approx(precision.mean())
 
 
-def test_resampling_is_the_same_as_repeating_pictures():
-    repeated = noisy_matches([0, 0, 0, 2, 3, 3]).figures()
-    assert noisy_matches(range(4)).figures(np.array([3, 0, 1, 2])) == pytest.approx(
-        repeated, abs=0.01
-    )
-
-
 def test_answers_of_unscored_classes_count_in_the_precision_of_all_boxes():
     matches, boxes = Matches(["a"]), np.array([[n, 0, n + 9, 9] for n in (0, 20, 40, 60, 80)])
     matches.add(boxes[:3], ["a", "a", "x"], boxes, list("ayxyy"), np.array([0.9] * 4 + [0.1]))
@@ -49,12 +41,6 @@ def test_labels_take_the_models_spelling_and_the_rest_is_listed(caplog):
     assert "score 0: car (2)." in caplog.text
     with pytest.raises(DataError, match=r"none of the data's classes: car \(2\), ps.*--map"):
         in_words_of(["pl50"], scenes)
-
-
-def test_an_interval_has_the_binomial_width():
-    right = np.arange(400) < 320
-    low, high = interval(Report(400, lambda counts: {"p": right @ counts / 400}).resampled()["p"])
-    assert (low, high) == pytest.approx((0.8 - 0.039, 0.8 + 0.039), abs=0.01)
 
 
 @pytest.mark.parametrize("name", EFFECTS)

@@ -1,4 +1,4 @@
-"""Scoring boxes. COCO's matching is done once, so that resampling the pictures is cheap."""
+"""Scoring boxes. COCO's matching is done once, for mAP and for the figures at one confidence."""
 
 import contextlib
 import io
@@ -18,24 +18,22 @@ CONFIDENCE = 0.5  # the sign paper's, for precision and recall
 
 @dataclass(frozen=True)
 class ClassMatches:
-    truths: np.ndarray  # per picture, how many objects of the class it has
-    pictures: np.ndarray  # per detection, best first: its picture
-    scores: np.ndarray
+    truths: int  # how many objects of the class there are
+    scores: np.ndarray  # of the detections, best first
     hits: np.ndarray  # 10 IoU thresholds x detections
 
-    def precisions(self, counts: np.ndarray) -> np.ndarray:
-        """10 x 101: the best precision from each recall on, with pictures counted `counts` times."""
-        weights = counts[self.pictures]
-        found = np.cumsum(self.hits * weights, axis=1)
-        precision = np.pad(found / np.maximum(np.cumsum(weights), 1e-9), ((0, 0), (0, 1)))
+    def precisions(self) -> np.ndarray:
+        """10 x 101: the best precision from each recall on."""
+        found = np.cumsum(self.hits, axis=1)
+        precision = np.pad(found / np.arange(1, len(self.scores) + 1), ((0, 0), (0, 1)))
         best = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
-        recalls, levels = found / (self.truths @ counts), np.linspace(0, 1, 101)
+        recalls, levels = found / self.truths, np.linspace(0, 1, 101)
         return np.array([b[np.searchsorted(r, levels)] for b, r in zip(best, recalls, strict=True)])
 
-    def tally(self, counts: np.ndarray) -> np.ndarray:
+    def tally(self) -> np.ndarray:
         """At the paper's confidence and IoU 0.5: right answers, answers, objects."""
-        weights = counts[self.pictures] * (self.scores >= CONFIDENCE)
-        return np.array([self.hits[0] @ weights, weights.sum(), self.truths @ counts])
+        answered = self.scores >= CONFIDENCE
+        return np.array([self.hits[0, answered].sum(), answered.sum(), self.truths])
 
 
 class Matches:
@@ -46,9 +44,7 @@ class Matches:
         self.pictures = 0
         self.truths: list[dict[str, Any]] = []
         self.answers: list[dict[str, Any]] = []
-        self.others: list[
-            tuple[int, int]
-        ] = []  # per picture: right and all answers of other classes
+        self.others: list[tuple[int, int]] = []  # per picture: other classes' right and all answers
 
     def add(
         self,
@@ -99,26 +95,23 @@ class Matches:
         found = {}
         for number, code in enumerate(self.classes):
             if own := [result for result in results if result["category_id"] == number]:
-                truths = np.zeros(self.pictures)
-                truths[[r["image_id"] for r in own]] = [len(r["gtIds"]) for r in own]
-                pictures = np.array([r["image_id"] for r in own for _ in r["dtIds"]], int)
+                truths = sum(len(r["gtIds"]) for r in own)
                 scores = np.concatenate([r["dtScores"] for r in own])
                 hits = np.concatenate([r["dtMatches"] for r in own], axis=1) > 0
                 order = np.argsort(-scores, kind="stable")
-                found[code] = ClassMatches(truths, pictures[order], scores[order], hits[:, order])
+                found[code] = ClassMatches(truths, scores[order], hits[:, order])
         return found
 
-    def figures(self, counts: np.ndarray | None = None) -> dict[str, float]:
+    def figures(self) -> dict[str, float]:
         """mAP over the classes that are present; precision and recall over their boxes together.
 
         "Precision of all boxes" also counts answers of classes that are not scored. It is a lower
         bound, since a data set seldom labels signs that are outside its classes.
         """
-        counts = np.ones(self.pictures) if counts is None else counts
         classes = self.by_class.values()
-        present = [c.precisions(counts) for c in classes if c.truths @ counts] or [np.zeros((1, 1))]
-        right, answers, objects = sum((c.tally(counts) for c in classes), np.zeros(3))
-        other_right, others = counts @ np.array(self.others).reshape(-1, 2)
+        present = [c.precisions() for c in classes if c.truths] or [np.zeros((1, 1))]
+        right, answers, objects = sum((c.tally() for c in classes), np.zeros(3))
+        other_right, others = np.array(self.others).reshape(-1, 2).sum(0)
         return {
             "mAP50": float(np.mean([precision[0] for precision in present])),
             "mAP50-95": float(np.mean(present)),

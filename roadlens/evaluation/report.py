@@ -1,4 +1,4 @@
-"""What an evaluation gives: figures, a table per class, plots, and intervals."""
+"""What an evaluation gives: figures, a table per class, and plots."""
 
 import json
 from collections.abc import Callable
@@ -16,21 +16,14 @@ Figures = dict[str, float]
 @dataclass
 class Report:
     pictures: int
-    measure: Callable[[np.ndarray], Figures]  # given how many times each picture counts
+    measured: Figures
     rows: list[dict[str, Any]] = field(default_factory=list)
     plots: dict[str, Callable[[Path], None]] = field(default_factory=dict)
 
     @property
     def figures(self) -> Figures:
-        measured = self.measure(np.ones(self.pictures))
-        return {"pictures": self.pictures} | {k: round(float(v), 4) for k, v in measured.items()}
-
-    def resampled(self, rounds: int = 400) -> dict[str, np.ndarray]:
-        """Each figure under bootstrap resampling. Reports on the same pictures get the same draws."""
-        chances = np.full(self.pictures, 1 / self.pictures)
-        draws = np.random.default_rng(0).multinomial(self.pictures, chances, rounds)
-        measured = [self.measure(counts) for counts in draws]
-        return {name: np.array([m.get(name, np.nan) for m in measured]) for name in measured[0]}
+        rounded = {name: round(float(value), 4) for name, value in self.measured.items()}
+        return {"pictures": self.pictures} | rounded
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -41,11 +34,6 @@ class Report:
             plot(folder / f"{name}.png")
 
 
-def interval(values: np.ndarray) -> tuple[float, float]:
-    """The central 95%."""
-    low, high = np.nanquantile(values, (0.025, 0.975))
-    return float(low), float(high)
-
-
-def ratio(above: np.ndarray, below: np.ndarray, counts: np.ndarray) -> float:
-    return float(above @ counts / max(below @ counts, 1e-9))
+def ratio(above: np.ndarray, below: np.ndarray) -> float:
+    """One sum over the other, and 0 where there is nothing to count."""
+    return float(above.sum() / max(below.sum(), 1e-9))

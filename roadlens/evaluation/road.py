@@ -10,7 +10,7 @@ from tqdm import tqdm
 from roadlens.datasets.drives import Drive, read_drives
 from roadlens.datasets.masks import IGNORE, MaskedPicture, read_masks
 from roadlens.evaluation import plots
-from roadlens.evaluation.report import Figures, Report, ratio
+from roadlens.evaluation.report import Report, ratio
 from roadlens.media.photo import Picture
 from roadlens.pipeline import Lens
 
@@ -31,25 +31,20 @@ def evaluate_road(
         tables.append(np.bincount(cells[truth != IGNORE], minlength=4))
     pixels, sources = np.array(tables), np.array([item.source for item in items])
     both, either = pixels[:, 3], pixels[:, 1:].sum(1)
-
-    def measure(counts: np.ndarray) -> Figures:
-        return {
-            f"IoU {s}": ratio(both, either, counts * (sources == s)) for s in np.unique(sources)
-        }
-
+    of_source = {source: sources == source for source in np.unique(sources)}
+    figures = {f"IoU {s}": ratio(both[own], either[own]) for s, own in of_source.items()}
     rows = [
         {
             "source": source,
             "pictures": int(own.sum()),
-            "IoU": round(ratio(both, either, own), 4),
-            "precision": round(ratio(both, both + pixels[:, 1], own), 4),
-            "recall": round(ratio(both, both + pixels[:, 2], own), 4),
+            "IoU": round(figures[f"IoU {source}"], 4),
+            "precision": round(ratio(both[own], (both + pixels[:, 1])[own]), 4),
+            "recall": round(ratio(both[own], (both + pixels[:, 2])[own]), 4),
         }
-        for source in np.unique(sources)
-        for own in [sources == source]
+        for source, own in of_source.items()
     ]
     confusion = partial(plots.confusion_matrix, pixels.sum(0).reshape(2, 2), ["other", "road"])
-    return Report(len(items), measure, rows, {"confusion": confusion})
+    return Report(len(items), figures, rows, {"confusion": confusion})
 
 
 def evaluate_bonnet(lens: Lens, drives: Sequence[Drive]) -> Report:
@@ -62,7 +57,7 @@ def evaluate_bonnet(lens: Lens, drives: Sequence[Drive]) -> Report:
         bonnet = np.logical_and.accumulate(truth[::-1] == IGNORE)[::-1]
         counted.append(((bonnet & found.mask).sum(), bonnet.sum()))
     marked, whole = np.array(counted).T
-    return Report(len(drives), lambda counts: {"marked as road": ratio(marked, whole, counts)})
+    return Report(len(drives), {"marked as road": ratio(marked, whole)})
 
 
 def road_suite(lens: Lens, data: Path, split: str) -> dict[str, Report]:

@@ -117,13 +117,10 @@ def _naming_report(pictures: list[list[Answered]]) -> Report:
         np.array([_outcome(*a[1:]) for a in signs]).reshape(-1, 6).sum(0) for signs in pictures
     ]
     each, found, named, misnamed, numbered, wrong_number = np.array(tallies).T
-
-    def measure(counts: np.ndarray) -> dict[str, float]:
-        shares = {"found": found, "named": named, "misnamed": misnamed}
-        figures = {name: ratio(share, each, counts) for name, share in shares.items()}
-        if numbered.any():
-            figures["wrong numbers"] = ratio(wrong_number, numbered, counts)
-        return figures
+    shares = {"found": found, "named": named, "misnamed": misnamed}
+    figures = {name: ratio(share, each) for name, share in shares.items()}
+    if numbered.any():
+        figures["wrong numbers"] = ratio(wrong_number, numbered)
 
     signs, rows = [sign for picture in pictures for sign in picture], []
     for name in sorted({name for name, _, _ in signs}):
@@ -132,7 +129,7 @@ def _naming_report(pictures: list[list[Answered]]) -> Report:
         instead = [code for label, codes in own for code in codes if not label.allows(code)]
         counted = dict(zip(("signs", "found", "named", "misnamed"), totals, strict=False))
         rows.append({"class": name, **counted, "other answers": " ".join(sorted(instead))})
-    return Report(len(pictures), measure, rows)
+    return Report(len(pictures), figures, rows)
 
 
 def evaluate_false_boxes(lens: Lens, scenes: Sequence[BoxedPicture]) -> Report:
@@ -147,8 +144,4 @@ def evaluate_false_boxes(lens: Lens, scenes: Sequence[BoxedPicture]) -> Report:
         )
         covered = (high - low).clip(0).prod(2).sum(1) / (boxes[:, 2:] - boxes[:, :2]).prod(1)
         false.append((covered < 0.5).sum())
-    each = np.ones(len(scenes))
-    return Report(
-        len(scenes),
-        lambda counts: {"false boxes per picture": ratio(np.array(false), each, counts)},
-    )
+    return Report(len(scenes), {"false boxes per picture": sum(false) / max(len(scenes), 1)})

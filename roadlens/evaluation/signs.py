@@ -13,7 +13,7 @@ from tqdm import tqdm
 from roadlens.datasets.boxes import BoxedPicture
 from roadlens.evaluation import plots
 from roadlens.evaluation.boxes import Matches
-from roadlens.evaluation.report import Figures, Report, ratio
+from roadlens.evaluation.report import Report, ratio
 from roadlens.media.photo import Picture, read_photo
 from roadlens.pipeline import MIN_SCORE, Lens
 from roadlens.results import Sign
@@ -58,16 +58,13 @@ def evaluate_scenes(
         numbered = [pair for pair in pairs if pair[0] in classes and split_number(pair[0])[1]]
         tallies.append((sum(_wrong_number(*pair) for pair in numbered), len(numbered)))
     wrong, numbered_signs = np.array(tallies).T
+    figures = matches.figures() | {"wrong numbers": ratio(wrong, numbered_signs)}
 
-    def measure(counts: np.ndarray) -> Figures:
-        return matches.figures(counts) | {"wrong numbers": ratio(wrong, numbered_signs, counts)}
-
-    once = np.ones(len(scenes))
     rows, curves = [], {}
     for code, found in matches.by_class.items():
-        right, answers, objects = found.tally(once)
+        right, answers, objects = found.tally()
         if objects:
-            precisions = found.precisions(once)
+            precisions = found.precisions()
             curves[code] = precisions[0]
             values = (
                 precisions[0].mean(),
@@ -84,7 +81,7 @@ def evaluate_scenes(
     drawn = {"confusion": partial(plots.confusion_matrix, confusion, names)}
     if curves:
         drawn["precision-recall"] = partial(plots.precision_recall, curves)
-    return Report(len(scenes), measure, rows, dict(drawn))
+    return Report(len(scenes), figures, rows, dict(drawn))
 
 
 def evaluate_crops(detector: FastDetector, paths: Sequence[Path]) -> Report:
@@ -101,14 +98,14 @@ def evaluate_crops(detector: FastDetector, paths: Sequence[Path]) -> Report:
     best_right, named, wrong, with_number, each = np.array(results).T
     return Report(
         len(paths),
-        lambda counts: {
-            "accuracy": ratio(best_right, each, counts),
-            "accuracy as answered": ratio(named, each, counts),
-            "wrong numbers": ratio(wrong, with_number, counts),
+        {
+            "accuracy": ratio(best_right, each),
+            "accuracy as answered": ratio(named, each),
+            "wrong numbers": ratio(wrong, with_number),
         },
     )
 
 
 def evaluate_sign_free(lens: Lens, paths: Sequence[Path]) -> Report:
     boxes = np.array([sum(s.score >= MIN_SCORE for s in lens.analyze(p).signs) for p in paths])
-    return Report(len(paths), lambda counts: {"boxes per picture": boxes @ counts / counts.sum()})
+    return Report(len(paths), {"boxes per picture": boxes.mean()})

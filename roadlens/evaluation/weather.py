@@ -36,13 +36,9 @@ def is_right(label: str | None, truth: str) -> bool:
     return label == truth or (truth == "dry" and label in ALIKE_AT_NIGHT)
 
 
-def shares(rows: dict[str, tuple[np.ndarray, np.ndarray]]) -> Callable[[np.ndarray], Figures]:
-    """A measure from name -> (which pictures count, which pictures they are counted among)."""
-    return lambda counts: {
-        name: ratio(hits * among, among, counts)
-        for name, (hits, among) in rows.items()
-        if among.any()
-    }
+def shares(rows: dict[str, tuple[np.ndarray, np.ndarray]]) -> Figures:
+    """Figures from name -> (which pictures count, which pictures they are counted among)."""
+    return {name: ratio(hits * among, among) for name, (hits, among) in rows.items() if among.any()}
 
 
 def evaluate_weather(lens: Lens, items: Sequence[LabelledPicture]) -> Report:
@@ -67,10 +63,8 @@ def evaluate_weather(lens: Lens, items: Sequence[LabelledPicture]) -> Report:
         rows[f"wrong when sure {source}".strip()] = ~right, (sureness >= SURE) & (sources == source)
     rows["called not outdoors"] = np.array([weather.label is None for weather in found]), each
     bins = np.minimum(sureness * BINS, BINS - 1).astype(int)
-
-    def measure(counts: np.ndarray) -> Figures:
-        gaps = np.bincount(bins, (right - sureness) * counts)
-        return shares(rows)(counts) | {"calibration error": np.abs(gaps).sum() / counts.sum()}
+    gaps = np.bincount(bins, right - sureness)
+    figures = shares(rows) | {"calibration error": np.abs(gaps).sum() / len(items)}
 
     confusion = np.zeros((len(classes), len(classes)))
     np.add.at(confusion, (truth, likeliest), 1)
@@ -84,4 +78,4 @@ def evaluate_weather(lens: Lens, items: Sequence[LabelledPicture]) -> Report:
         for n, name in enumerate(classes)
     ]
     drawn = partial(plots.confusion_matrix, confusion, classes)
-    return Report(len(items), measure, table, {"confusion": drawn})
+    return Report(len(items), figures, table, {"confusion": drawn})

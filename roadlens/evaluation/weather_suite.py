@@ -107,13 +107,12 @@ def evaluate_road_branch(lens: Lens, items: Sequence[LabelledPicture]) -> Report
                 share = float(parts[1] / parts.abs().sum())
             rows.append((said == truth, share, truth == "wet", truth == "snowy"))
     right, share_of, wet, snowy = np.array(rows).T
-    each = np.ones(len(rows))
     return Report(
         len(rows),
-        lambda counts: {
-            "right alone": ratio(right, each, counts),
-            "share of the evidence wet": ratio(share_of * wet, wet, counts),
-            "share of the evidence snowy": ratio(share_of * snowy, snowy, counts),
+        {
+            "right alone": right.mean(),
+            "share of the evidence wet": ratio(share_of * wet, wet),
+            "share of the evidence snowy": ratio(share_of * snowy, snowy),
         },
     )
 
