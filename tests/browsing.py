@@ -20,7 +20,7 @@ expect.set_options(timeout=120_000)
 
 
 @contextlib.contextmanager
-def chromium(camera):
+def chromium(camera=None):
     """`camera` is a .y4m clip that stands in for a webcam."""
     fake = [
         "--use-fake-ui-for-media-stream",
@@ -28,7 +28,7 @@ def chromium(camera):
         f"--use-file-for-fake-video-capture={camera}",
     ]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET + fake)
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET + fake * bool(camera))
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ import sys
 from datetime import timedelta
 
 import pytest
+from browsing import chromium, needs_chromium
 from footage import NOON, retagged, table, write_gpx, write_photo
 from helpers import quadrants, run, write_clip
 from PIL import Image
@@ -20,7 +21,6 @@ from roadlens.jobs.survey.report.timeline import strips
 from roadlens.jobs.survey.tables import Tables
 from zoo.store.sources import SHIPPED
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 ODD_NAME = "=<img src=x onerror=alert(1)>&.jpg"
 OUTPUTS = ("signs.csv", "weather.csv", "signs.geojson", "report.html")
 OPTIONS = ("--clock-offset", "+02:00", "--every", 2)
@@ -117,15 +117,12 @@ def test_a_broken_file_is_reported_and_the_rest_go_on(surveyed):
     assert {path.name for path in out.iterdir()} == {*OUTPUTS, "crops", ".survey.sqlite"}
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
+@needs_chromium
 def test_the_report_alone_and_offline(surveyed, tmp_path):
-    from playwright.sync_api import sync_playwright
-
     alone = shutil.copy(surveyed[0] / "report.html", tmp_path)
     requests, errors = [], []
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        page = playwright.chromium.launch(executable_path=CHROMIUM, args=quiet).new_page()
+    with chromium() as browser:
+        page = browser.new_page()
         page.on("request", lambda request: requests.append(request.url))
         page.on("pageerror", lambda error: errors.append(error))
         page.on("console", lambda message: errors.append(message.text))
