@@ -4,6 +4,7 @@ from roadlens.drawing.sign_art import OUTLINES
 from roadlens.signs import CODES, MEANINGS, TT100K_45, UNKNOWN, as_code, family, meaning, sign_name
 from roadlens.signs.meanings import read_table
 from roadlens.signs.names import label_in
+from zoo.catalogue import catalogue
 
 
 @pytest.mark.parametrize(
@@ -59,6 +60,13 @@ def test_the_table_is_consistent():
 def test_an_older_models_merged_code_keeps_a_name_and_a_family():
     assert (sign_name("p22"), family("p22")) == (sign_name("p18"), "po")
     assert (sign_name("my-sign"), family("my-sign")) == ("my-sign", None)
+
+
+def test_detrs_objects_have_chinese_names_and_are_still_no_signs():
+    (detr,) = (entry for entry in catalogue() if entry.name == "facebook/detr-resnet-50")
+    assert {name for name in detr.config.classes if sign_name(name, "zh").isascii()} == {"N/A"}
+    assert (sign_name("bus"), sign_name("bus", "zh"), family("bus")) == ("bus", "公交车", None)
+    assert sign_name("my-cone", "zh") == "my-cone"
 
 
 def test_classes_of_public_data_sets_mean_known_signs():

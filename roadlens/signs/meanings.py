@@ -49,6 +49,8 @@ MEANINGS = {row["code"]: _meaning(row) for row in read_table("meanings.csv")}
 CODES = [  # the classes of signs-fast
     row.code.replace("#", number) for row in MEANINGS.values() for number in row.numbers or [""]
 ]
+# COCO's everyday things, which other people's detectors answer by their English names.
+_OBJECTS = {row["en"]: row for row in read_table("objects.csv")}
 _KINDS = "|".join(row.code.removesuffix("#") for row in MEANINGS.values() if row.numbers)
 _NUMBERED = re.compile(f"({_KINDS})({NUMBER})")
 
@@ -68,7 +70,7 @@ def meaning(code: str) -> Meaning | None:
 def sign_name(code: str, language: str = "en") -> str:
     """The name in "en" or "zh". A class of your own model is its own name."""
     if not (row := meaning(code)):
-        return code
+        return _OBJECTS[code][language] if code in _OBJECTS else code
     return {"en": row.en, "zh": row.zh}[language].replace("#", split_number(code)[1])
 
 
