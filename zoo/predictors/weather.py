@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from zoo.predictors.bars import between_bars
 from zoo.predictors.base import Part, WeatherModel, example
-from zoo.predictors.probes import BranchOutputs, Probe, watching
+from zoo.predictors.probes import Box, BranchOutputs, Probe, watching
 from zoo.runtime import ops
 from zoo.runtime.runtime import Compiling
 from zoo.store.config import Preprocessing
@@ -18,21 +18,28 @@ def weather_inputs(
     frames: Tensor, margins: Tensor, preprocessing: Preprocessing
 ) -> tuple[Tensor, Tensor]:
     """The pictures and their binary road masks, at the network's size and without any bars."""
-    width, height = preprocessing.input_size(frames.shape[2], frames.shape[1])
-    pictures, roads = [], []
-    for frame, margin in zip(frames, margins, strict=True):
-        x1, y1, x2, y2 = between_bars(frame)
-        pictures.append(ops.resize(frame[None, y1:y2, x1:x2], width, height))
-        # The mask of the whole frame, so large that the part between the bars has the wanted size.
-        across, down = width / (x2 - x1), height / (y2 - y1)
-        left, top = int(x1 * across), int(y1 * down)
-        size = (
-            max(round(frame.shape[0] * down), top + height),
-            max(round(frame.shape[1] * across), left + width),
-        )
-        whole = F.interpolate(margin[None], size, mode="bilinear")
-        roads.append(whole[:, :, top : top + height, left : left + width] > 0)
-    return torch.cat(pictures), torch.cat(roads).float()
+    pairs = zip(frames, margins, strict=True)
+    inputs = [_within(between_bars(frame), frame, margin, preprocessing) for frame, margin in pairs]
+    pictures, roads = zip(*inputs, strict=True)
+    return torch.cat(pictures), torch.cat(roads)
+
+
+def _within(
+    window: Box, frame: Tensor, margin: Tensor, preprocessing: Preprocessing
+) -> tuple[Tensor, Tensor]:
+    """One window of a frame and of its mask, each as a batch of one."""
+    x1, y1, x2, y2 = window
+    width, height = preprocessing.input_size(frame.shape[1], frame.shape[0])
+    # The mask of the whole frame, so large that the window has the wanted size.
+    across, down = width / (x2 - x1), height / (y2 - y1)
+    left, top = int(x1 * across), int(y1 * down)
+    size = (
+        max(round(frame.shape[0] * down), top + height),
+        max(round(frame.shape[1] * across), left + width),
+    )
+    whole = F.interpolate(margin[None], size, mode="bilinear")
+    road = whole[:, :, top : top + height, left : left + width] > 0
+    return ops.resize(frame[None, y1:y2, x1:x2], width, height), road.float()
 
 
 class OwnWeather(WeatherModel):
@@ -59,8 +66,8 @@ class RsfnWeather(OwnWeather):
     heatmaps = ("weather-global", "weather-road")
 
     def branch_probe(self, network: Any, frame: Tensor, margin: Tensor) -> Probe[BranchOutputs]:
-        pictures, road = weather_inputs(frame[None], margin[None], self.config.preprocessing)
         window = between_bars(frame)
+        pictures, road = _within(window, frame, margin, self.config.preprocessing)
 
         def run(x: Tensor) -> BranchOutputs:
             with watching({"joined": network.fc, "masked": network.r_block_1}) as seen:
