@@ -1,5 +1,6 @@
 # Each target makes its own environment in .venv, and remakes it when pyproject.toml changes.
-PYTHON ?= python3
+# .python-version is the newest Python for which ONNX Runtime is built.
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := .venv/bin
 
 .PHONY: run test lint benchmark

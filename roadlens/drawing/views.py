@@ -3,7 +3,6 @@
 import math
 from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -23,7 +22,6 @@ DARK, LIGHT = (22, 27, 38), (255, 255, 255)
 _LEVELS = np.arange(256, dtype=np.uint8)[:, None]
 HEAT = cv2.applyColorMap(_LEVELS, cv2.COLORMAP_INFERNO)[:, :, ::-1].copy()  # 256 x 1 x RGB
 _TINT = np.hstack([0.5 * np.eye(3), 0.5 * np.array(ROAD_COLOUR)[:, None]])
-Canvas = TypeVar("Canvas", Picture, Frame)
 
 
 def display_size(scene: Predictions, longest: int) -> tuple[int, int]:
@@ -66,7 +64,7 @@ class Painter:
     def base(self, scene: Predictions) -> Picture:
         return resized(np.asarray(scene.picture), self.size)
 
-    def signs(
+    def signs[Canvas: (Picture, Frame)](
         self,
         scene: Predictions,
         canvas: Canvas,
@@ -107,7 +105,7 @@ class Painter:
         with _region(canvas, ends, 3) as (part, (start, end)):
             cv2.line(part, start, end, colour, 2)
 
-    def road(self, scene: Predictions, canvas: Canvas) -> Canvas:
+    def road[Canvas: (Picture, Frame)](self, scene: Predictions, canvas: Canvas) -> Canvas:
         """The road, half way to its colour. That is the same sum in RGB and in each YUV plane."""
         if scene.road and isinstance(canvas, Frame):
             for plane, value in zip(canvas.planes, canvas.yuv(ROAD_COLOUR), strict=True):
@@ -166,7 +164,7 @@ class Painter:
     def overlay(self, scene: Predictions) -> Picture:
         return self.overlay_on(self.base(scene), scene)
 
-    def overlay_on(
+    def overlay_on[Canvas: (Picture, Frame)](
         self, canvas: Canvas, scene: Predictions, unnamed: Container[int | None] = ()
     ) -> Canvas:
         self.road(scene, canvas)

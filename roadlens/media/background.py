@@ -4,13 +4,12 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any
 
-Item = TypeVar("Item")
 _END: Any = object()
 
 
-def ahead(items: Generator[Item, None, None], depth: int = 2) -> Generator[Item, None, None]:
+def ahead[Item](items: Generator[Item, None, None], depth: int = 2) -> Generator[Item, None, None]:
     """The same items, made on another thread and at most `depth` ahead. Closing stops that thread."""
     pool = ThreadPoolExecutor(1, "roadlens")
     context = copy_context()  # ZeroGPU finds the visitor's quota in it
@@ -29,7 +28,7 @@ def ahead(items: Generator[Item, None, None], depth: int = 2) -> Generator[Item,
         items.close()
 
 
-def in_pairs(jobs: Iterator[Callable[[], Item]]) -> Iterator[Item]:
+def in_pairs[Item](jobs: Iterator[Callable[[], Item]]) -> Iterator[Item]:
     """The jobs' results in order. Each job starts while the one before it is still running."""
     with ThreadPoolExecutor(2, "roadlens") as pool:
         running: deque[Future[Item]] = deque()

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 import numpy as np
 import pillow_heif
@@ -16,7 +16,6 @@ from roadlens.errors import MediaError
 
 Picture = NDArray[np.uint8]  # H x W x 3, RGB
 PhotoSource = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | np.ndarray
-Result = TypeVar("Result")
 
 MAX_PIXELS = 250_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
@@ -32,7 +31,7 @@ pillow_heif.register_heif_opener()
 _pillow_limit = threading.Lock()
 
 
-def _at_our_limit(action: Callable[[], Result]) -> Result:
+def _at_our_limit[Result](action: Callable[[], Result]) -> Result:
     """Pillow's own limit is below a phone's 200 megapixels. It belongs to the host program, so it
     is raised only for a photo that Pillow has refused, and only for this one call.
     """

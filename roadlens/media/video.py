@@ -3,7 +3,7 @@
 import math
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import av
 import numpy as np
@@ -19,8 +19,6 @@ from zoo.runtime.machine import usable_cores
 # Only containers that hold their own media: a playlist or concat script would open other files.
 CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,h264,hevc,mjpeg,mpjpeg"
 JOINABLE = ("mpegts", "mpeg")  # they have no index, so `cat` can join them
-Item = TypeVar("Item")
-Stream = TypeVar("Stream", av.VideoStream, av.AudioStream)
 
 
 def codec_threads() -> int:
@@ -53,7 +51,7 @@ def _moving(container: InputContainer) -> list[av.VideoStream]:
     return [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
 
 
-def default_stream(streams: Sequence[Stream]) -> Stream:
+def default_stream[Stream: (av.VideoStream, av.AudioStream)](streams: Sequence[Stream]) -> Stream:
     """The one that a player would choose."""
     return next((s for s in streams if s.disposition & s.disposition.default), streams[0])
 
@@ -109,7 +107,7 @@ class Decoder:
         return frames
 
 
-def one_in_each(
+def one_in_each[Item](
     seconds: float, frames: Iterable[tuple[float, Item]]
 ) -> Iterator[tuple[float, Item]]:
     """The first frame of each interval of this length. With 0, every frame."""

@@ -11,7 +11,7 @@ import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, ValidationError
 
@@ -21,7 +21,6 @@ from zoo.store.config import About, Preprocessing
 
 RECIPES = Path(__file__).parent / "recipes"
 CARDS = RECIPES / "cards"  # the `[about]` table of each shipped recipe
-Table = TypeVar("Table", bound="Strict")
 
 
 class Strict(BaseModel):
@@ -73,7 +72,7 @@ class Recipe(Strict):
     about: About = About()
 
 
-def checked(kind: type[Table], table: dict[str, Any], where: str) -> Table:
+def checked[Table: Strict](kind: type[Table], table: dict[str, Any], where: str) -> Table:
     try:
         return kind.model_validate(table)
     except ValidationError as error:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from torch import Tensor, nn
 
@@ -12,12 +12,10 @@ Box = tuple[int, int, int, int]  # x1, y1, x2, y2
 # "signed" takes what lowers a score from what raises it. "one-place" is for a score that is read
 # at one place of a map, as a box's is.
 Method = Literal["plain", "signed", "one-place"]
-Key = TypeVar("Key")
-Output = TypeVar("Output")
 
 
 @dataclass(frozen=True)
-class Probe(Generic[Output]):
+class Probe[Output]:
     """What Grad-CAM needs."""
 
     inputs: Tensor  # normalised pictures
@@ -53,7 +51,7 @@ class Call(NamedTuple):
 
 
 @contextmanager
-def watching(modules: Mapping[Key, nn.Module]) -> Iterator[dict[Key, Call]]:
+def watching[Key](modules: Mapping[Key, nn.Module]) -> Iterator[dict[Key, Call]]:
     """A table that gets each module's latest call while the block lasts."""
     seen: dict[Key, Call] = {}
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,8 +15,6 @@ from zoo.runtime.devices import choose_device, exclusive, is_out_of_memory
 from zoo.runtime.machine import is_x86, usable_cores
 
 Graph = Callable[..., tuple[Tensor, ...]]
-Result = TypeVar("Result")
-Other = TypeVar("Other")
 GPU_BATCH = 16
 
 
@@ -75,7 +73,7 @@ class Runtime:
         stacked = frames[0][None] if len(frames) == 1 else np.stack(frames)
         return torch.from_numpy(stacked).to(self.device)
 
-    def side_by_side(
+    def side_by_side[Result, Other](
         self, first: Callable[[], Result], second: Callable[[], Other]
     ) -> tuple[Result, Other]:
         """Both results. Two small networks at once use the cores better than each in turn."""
@@ -84,7 +82,7 @@ class Runtime:
         later = _helpers(os.getpid()).submit(second)
         return first(), later.result()
 
-    def in_batches(self, work: Callable[[slice], list[Result]], count: int) -> list[Result]:
+    def in_batches[Result](self, work: Callable[[slice], list[Result]], count: int) -> list[Result]:
         """Run `work` over `count` items. When memory runs out, the batch halves and stays halved.
 
         Threads may share a device only through this method.

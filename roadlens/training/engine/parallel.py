@@ -4,7 +4,7 @@ import io
 import pickle
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 import cv2
@@ -16,11 +16,8 @@ from roadlens.pipeline import Lens
 from zoo.predictors.base import Model
 from zoo.runtime.machine import usable_cores
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def in_threads(
+def in_threads[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], title: str
 ) -> list[Result]:
     """For work that libraries do outside Python, such as decoding."""
@@ -29,7 +26,7 @@ def in_threads(
         return list(tqdm(results, title, len(items), mininterval=2, delay=2))
 
 
-def in_processes(
+def in_processes[Result](
     function: Callable[[int], Result], numbers: Sequence[int], workers: int, pinned: bool = False
 ) -> Iterable[Result]:
     """The results in order, made a little ahead of their use. `pinned` ones reach a GPU sooner."""
@@ -53,7 +50,7 @@ class Calls(Dataset[Any]):
         return self.function(number)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Workers that are not forked (macOS, Windows, Python 3.14) are sent a pickled copy."""
+        """Workers that are not forked (macOS, Windows, Python 3.14+) are sent a pickled copy."""
         file = io.BytesIO()
         _Pickler(file).dump(self.function)
         return _unpickled, (file.getvalue(),)
@@ -72,7 +69,7 @@ def _unpickled(function: bytes) -> Calls:
     return Calls(pickle.loads(function))
 
 
-def _unchanged(result: Result) -> Result:
+def _unchanged[Result](result: Result) -> Result:
     return result
 
 

@@ -6,9 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, is_dataclass
-from typing import Any, TypeVar
-
-Value = TypeVar("Value")
+from typing import Any
 
 
 def _size(value: Any) -> int:
@@ -37,7 +35,7 @@ class Cache:
         self._items: OrderedDict[Hashable, _Item] = OrderedDict()
         self._lock = threading.Lock()
 
-    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def get[Value](self, key: Hashable, make: Callable[[], Value]) -> Value:
         with self._lock:
             new = key not in self._items
             item = self._items.setdefault(key, _Item())

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from roadlens.drawing.crops import resized, sign_crop
 from roadlens.media.photo import Picture, read_photo
@@ -11,7 +11,6 @@ from roadlens.results import Heatmap, Scene
 from roadlens.web.services.cache import Cache
 from roadlens.web.services.lenses import Lenses, ModelSet
 
-Value = TypeVar("Value")
 LOWEST_SCORE = 0.1  # photos are analysed at this, so that the threshold moves without the models
 MOST_CROPS = 60
 
@@ -64,7 +63,7 @@ class Photos:
         self._pictures = Cache(160 * 2**20, keep_seconds)
         self._results = Cache(96 * 2**20, keep_seconds)
 
-    def remembered(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def remembered[Value](self, key: Hashable, make: Callable[[], Value]) -> Value:
         return self._results.get(key, make)
 
     def picture(self, photo: Photo) -> Picture:
