@@ -43,7 +43,7 @@ def _encoded(pictures: Iterable[Picture], camera: Camera) -> io.BytesIO:
     options = {"preset": "superfast", "x265-params": "log-level=none"}
     with av.open(file, "w", "mp4") as output:
         stream = output.add_stream(camera.codec, camera.fps, options, width=camera.width)
-        stream.height, stream.bit_rate = camera.height, camera.megabits * 10**6
+        stream.cctx.height, stream.cctx.bit_rate = camera.height, camera.megabits * 10**6
         for number, picture in enumerate(pictures):
             grain = noise[number * 37 % 64 :][: camera.height]
             shot = cv2.addWeighted(picture, camera.light, grain, 1, 0, dtype=cv2.CV_8U)

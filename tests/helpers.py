@@ -49,10 +49,10 @@ def write_clip(
     """`beep` adds sound: silence, with a tone from that second on."""
     with av.open(str(path), "w", **options) as output:
         stream = output.add_stream(codec, rate=Fraction(rate).limit_denominator(1001))
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pixels
+        stream.cctx.height, stream.cctx.width = pictures[0].shape[:2]
+        stream.cctx.pix_fmt = pixels
         if times:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            stream.cctx.time_base = Fraction(1, 1000)
         if setup:
             setup(stream)
         sound = beep is not None and output.add_stream(

@@ -53,7 +53,7 @@ def test_a_clip_lists_each_sign_once(drive, tmp_path, options):
     assert [sign["code"] for sign in record["signs"]] == ["pl80", "pn", "pl50"]
     assert (record["frames"], record["duration"], record["weather"]["label"]) == (60, 4, "sunny")
     with av.open(record["files"]["video"]) as result:
-        assert (result.streams.video[0].frames, result.streams.video[0].width) == (
+        assert (result.streams.video[0].frames, result.streams.video[0].cctx.width) == (
             60,
             800 if options else 640,
         )

@@ -86,7 +86,9 @@ def labels_drawn(script, tmp_path, monkeypatch):
     drawn, tag = [], views.tag
     monkeypatch.setattr(views, "tag", lambda text, *rest: drawn.append(text) or tag(text, *rest))
     pictures = [np.full((240, 320, 3), 3 * number, np.uint8) for number in range(len(script))]
-    clip = write_clip(tmp_path / "a.mp4", pictures, 25, setup=lambda s: s.options.update(qp="0"))
+    clip = write_clip(
+        tmp_path / "a.mp4", pictures, 25, setup=lambda s: s.cctx.options.update(qp="0")
+    )
     record = ClipJob(Scripted(script), clip, tmp_path / "out", every_frame=True).run()
     listed = {f"{sign['track']} · {sign['name']}" for sign in record["signs"]}
     return {text for text in drawn if text[0].isdigit()}, listed

@@ -3,6 +3,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+from footage import retagged
 from helpers import distance, quadrants, write_clip
 from PIL import Image
 
@@ -44,7 +45,7 @@ def test_containers_keep_frames_length_and_colours(tmp_path, name, codec):
     assert record["duration"] == pytest.approx(1.2, abs=0.01) and times[0] == 0
     assert distance(pictures[-1], UPRIGHT) < 7
     with av.open(output) as result:
-        assert (result.streams.video[0].codec.name, result.streams.video[0].pix_fmt) == (
+        assert (result.streams.video[0].cctx.codec.name, result.streams.video[0].cctx.pix_fmt) == (
             "h264",
             "yuv420p",
         )
@@ -98,7 +99,7 @@ def test_odd_sizes_and_wide_pixels(tmp_path):
     )
 
     def widen(stream):
-        stream.codec_context.sample_aspect_ratio = Fraction(2)
+        stream.cctx.sample_aspect_ratio = Fraction(2)
 
     assert (
         distance(
@@ -118,7 +119,7 @@ def test_hdr_is_neither_washed_out_nor_clipped(tmp_path, transfer, white, red):
     picture[:16, :32] = white + 35  # a highlight, such as the sky
     with av.open(tmp_path / "a.mp4", "w") as output:
         stream = output.add_stream("libx264", 10, width=64, height=48, pix_fmt="yuv420p10le")
-        codec = stream.codec_context
+        codec = stream.cctx
         codec.color_trc, codec.color_primaries, codec.colorspace = transfer, 9, 9
         luma = picture @ (0.2627, 0.678, 0.0593) / 255
         u, v = (
@@ -143,6 +144,15 @@ def test_a_browser_recording_has_no_duration(tmp_path):
     assert through(path)[0]["duration"] == pytest.approx(3, abs=0.01)
     with pytest.raises(MediaError, match="longer than the limit of 1 seconds"):
         read(path, max_seconds=1)
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    plain = write_clip(tmp_path / "plain.mp4", [quadrants()] * 5)
+    path = retagged(plain, tmp_path / "tagged.mp4", title="Sud-Ost")
+    path.write_bytes(path.read_bytes().replace(b"Sud-Ost", "Süd-Ost".encode("latin-1")))
+    with Clip(path) as clip:
+        assert clip.metadata["title"].endswith("d-Ost")
+        assert len(list(clip.frames())) == 5
 
 
 def test_an_animated_gif_is_a_clip(tmp_path):

@@ -70,7 +70,7 @@ def noise(width: int, height: int, rng: Generator) -> Picture:
         if rng.random() < 0.3
         else [rng.choice([1, 1, 2, 5, 20])] * 2
     )
-    shape = height // grain[0] + 1, width // grain[1] + 1, rng.choice([1, 3])
+    shape = int(height // grain[0]) + 1, int(width // grain[1]) + 1, int(rng.choice([1, 3]))
     values = 128 + (rng.random(shape, np.float32) - 0.5) * rng.choice([255, 255, 120, 900])
     values = np.broadcast_to(values.clip(0, 255).astype(np.uint8), (*shape[:2], 3)).copy()
     smooth = int(rng.choice([cv2.INTER_NEAREST, cv2.INTER_CUBIC]))

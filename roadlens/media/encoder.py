@@ -42,7 +42,7 @@ class Encoder:
             self._output.close()
 
     def _start(self, frame: av.VideoFrame) -> None:
-        codec = self._video.codec_context
+        codec = self._video.cctx
         codec.height, codec.width = frame.height, frame.width
         codec.pix_fmt, codec.time_base, self._video.time_base = "yuv420p", TICK, TICK
         codec.colorspace, codec.color_range = frame.colorspace, ColorRange.MPEG

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from fractions import Fraction
 from typing import NamedTuple
 
 import av
 import numpy as np
+from av.filter import Graph
 from av.video.reformatter import ColorRange, ColorTrc
 
 from roadlens.media.frame import BT601, BT709, Frame
@@ -61,10 +61,10 @@ def _turns(frame: av.VideoFrame) -> list[str]:
 class Filters:
     """The first frame sets the size. Later ones of another shape are fitted between black bars."""
 
-    def __init__(self, pixel_aspect: Fraction | None) -> None:
+    def __init__(self, pixel_aspect: av.AVRational) -> None:
         self._pixel_aspect = pixel_aspect or 1
         self._target: Layout | None = None
-        self._graph: av.filter.Graph | None = None
+        self._graph: Graph | None = None
 
     def apply(self, frames: Iterable[av.VideoFrame]) -> Iterator[Frame]:
         known, interlaced = None, False
@@ -74,7 +74,7 @@ class Filters:
                 yield from self._push(None)
                 known, self._graph = (layout, interlaced), None
                 if steps := ["bwdif=send_frame:auto:interlaced"] * interlaced + self._steps(frame):
-                    self._graph = _graph(layout, frame.time_base or Fraction(1, 1000), steps)
+                    self._graph = _graph(layout, frame.time_base or av.AVRational(1, 1000), steps)
             yield from self._push(frame)
         yield from self._push(None)
 
@@ -112,8 +112,8 @@ class Filters:
         return steps
 
 
-def _graph(layout: Layout, time_base: Fraction, steps: list[str]) -> av.filter.Graph:
-    graph = av.filter.Graph()
+def _graph(layout: Layout, time_base: av.AVRational, steps: list[str]) -> Graph:
+    graph = Graph()
     graph.threads = 1  # FFmpeg would count the host's cores
     source = "buffer=video_size={}x{}:pix_fmt={}:colorspace={}:range={}".format(*layout)
     chain = (f"{source}:time_base={time_base}", *steps, "buffersink")

@@ -103,7 +103,7 @@ def from_address(address: str) -> Frames:
         options["ca_file"] = authorities
     try:
         url = urlsplit(address).geturl()  # with the scheme in lower case
-        container = av.open(url, options=options, timeout=PATIENCE, metadata_errors="ignore")
+        container = av.open(url, options=options, timeout=PATIENCE)
     except av.ExitError:
         raise MediaError(name, "it does not answer") from None
     except (av.FFmpegError, ValueError) as error:  # their own text would show the password
@@ -118,7 +118,7 @@ def _received(container: Any, name: str, live: bool) -> Frames:
     with container:
         stream, start = video_stream(container, name), None
         if live:
-            stream.thread_type = "SLICE"  # threads that take whole frames hold some back
+            stream.cctx.thread_type = "SLICE"  # threads that take whole frames hold some back
         decoder, rate = Decoder(stream), float(stream.guessed_rate or 25)
         for count, frame in enumerate(Filters(stream.sample_aspect_ratio).apply(decoder.frames())):
             own = count / rate if frame.video.time is None else frame.video.time

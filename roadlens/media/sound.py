@@ -16,7 +16,7 @@ JITTER = SAMPLE_RATE // 25  # samples by which timestamps may be off before the 
 def _pieces(clip: Clip) -> Iterator[tuple[float, np.ndarray]]:
     """(seconds from the first picture, 2 x N samples). The format may change along the way."""
     with open_container(clip.path) as source:
-        streams = [stream for stream in source.streams.audio if stream.codec_context]
+        streams = [stream for stream in source.streams.audio if stream.cctx]
         clock, known = Clock(clip.parts), None
         for frame in Decoder(default_stream(streams)).frames() if streams else ():
             if known != (kind := (frame.format.name, frame.layout.name, frame.sample_rate)):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
 
@@ -35,7 +36,7 @@ def open_container(path: Path) -> InputContainer:
     options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
     bare = "mjpeg" if _head(path).startswith(b"\xff\xd8") else None  # FFmpeg would go by the name
     address = f"file:{path.absolute()}"
-    return av.open(address, "r", bare, container_options=options, metadata_errors="ignore")
+    return av.open(address, "r", bare, container_options=options)
 
 
 def has_video(path: Path) -> bool:
@@ -61,11 +62,11 @@ def video_stream(container: InputContainer, name: str) -> av.VideoStream:
     if not _moving(container):
         raise MediaError(name, "it has only sound" if container.streams.audio else "it is empty")
     stream = default_stream(_moving(container))
-    if stream.codec_context is None:
+    if stream.cctx is None:
         raise MediaError(name, "its video codec is not one that RoadLens knows")
-    if max(stream.width, stream.height) > MAX_SIDE:
+    if max(stream.cctx.width, stream.cctx.height) > MAX_SIDE:
         raise MediaError(name, f"its frames are over the limit of {MAX_SIDE} px a side")
-    stream.thread_type, stream.thread_count = "AUTO", codec_threads()
+    stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", codec_threads()
     return stream
 
 
@@ -143,7 +144,8 @@ class Clip:
         self.format: str = self._container.format.name
         self.metadata: dict[str, str] = stream.metadata | self._container.metadata
         self.other_tracks = len(_moving(self._container)) - 1
-        self.rate = stream.average_rate or stream.guessed_rate or 25
+        rate = stream.average_rate or stream.guessed_rate or 25
+        self.rate = Fraction(rate.numerator, rate.denominator)
         self.parts = (self.format in JOINABLE and self._scan()) or [self._whole()]
         length = sum(part.end - part.start for part in self.parts)
         self.duration = length if length < math.inf else None
@@ -215,4 +217,4 @@ class Clip:
             size = self.path.stat().st_size
             return bool(size % 188 and size % 192)
         promised = self._stream.frames / self.rate if self.format == "avi" else self.duration or 0
-        return bool(promised - seconds > max(0.25, 3 / self.rate))
+        return bool(promised - seconds > max(0.25, float(3 / self.rate)))

@@ -65,7 +65,7 @@ def recompress(picture: Picture, rng: Generator, worst: int = 25) -> Picture:
 
 def bad_weather(picture: Picture, rng: Generator, worst: float = 0.9) -> Picture:
     """One of fog, rain, snow, darkness and blur."""
-    name = rng.choice(["fog", "rain", "snow", "darkness", "darkness", "blur"])
+    name = str(rng.choice(["fog", "rain", "snow", "darkness", "darkness", "blur"]))
     return effects.EFFECTS[name](picture, rng.uniform(0.15, worst), rng)
 
 

@@ -66,7 +66,7 @@ def view(
             y,
             24,
             side / 40,
-            [250, 250, rng.choice([0.0, 250.0])],
+            [250, 250, float(rng.choice([0.0, 250.0]))],
             rng,
         )
     if rng.random() < 0.08:
