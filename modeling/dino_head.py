@@ -1,4 +1,4 @@
-"""A small segmentation head on DINOv2. With its backbone tuned, it teaches the other segmenters."""
+"""A small segmentation head on a frozen DINOv2, which also teaches the other segmenters."""
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,7 @@ class DinoSegmenter(nn.Module):
 
     def __init__(self, backbone: nn.Module, classes: int, width: int) -> None:
         super().__init__()
-        self.backbone = backbone
+        self.backbone = backbone.requires_grad_(False)
         self.head = nn.Sequential(
             nn.BatchNorm2d(2 * width),
             nn.Dropout2d(0.15),

@@ -83,16 +83,3 @@ class PretendGpu(TorchFunctionMode):
             size = kwargs["size"] if kwargs.get("antialias") else args[0].shape[2:]
             if (torch.tensor(args[0].shape[2:]) / torch.tensor(size)).max() > 94:
                 raise RuntimeError("CUDA's anti-aliased resize cannot shrink so much")
-
-
-class NoCopiesFromTheProcessor(TorchFunctionMode):
-    """A CUDA graph cannot hold a copy from the processor's memory. Here the GPU is "meta"."""
-
-    def __torch_function__(self, function, types, arguments=(), options=None):
-        result = function(*arguments, **(options or {}))
-        if isinstance(result, torch.Tensor) and result.is_meta:
-            made = function in (torch.tensor, torch.as_tensor, torch.Tensor.new_tensor)
-            parts = torch.utils._pytree.tree_leaves(arguments)
-            copied = any(isinstance(x, torch.Tensor) and x.is_cpu and x.ndim for x in parts)
-            assert not (made or copied), f"{function.__name__} copies to the GPU"
-        return result

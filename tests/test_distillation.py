@@ -9,7 +9,7 @@ from roadlens.errors import DataError
 from roadlens.examples.drawn import draw_scene
 from roadlens.training.distillation.features import feature_loss, with_places
 from roadlens.training.distillation.road import agreed_mask, without_traffic
-from roadlens.training.distillation.weather import second_opinion
+from roadlens.training.distillation.weather import principal_components, probe
 from roadlens.training.recipe import Recipe
 from roadlens.training.synthesis.augment import random_view
 from roadlens.training.train import train
@@ -72,24 +72,7 @@ def student(**data):
     )
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        {
-            "task": "teacher",
-            "architecture": "dinov2-head",
-            "data": {"folder": ".", "labelled": [{"files": "train/images/*"}]},
-        },
-        {
-            "task": "segmenter",
-            "architecture": "dinov2-tuned",
-            "data": {"crop": (112, 70), "upright": 0},
-        },
-    ],
-)
-def test_a_teacher_is_trained_and_its_student_learns_its_features(
-    data, tmp_path, monkeypatch, kind
-):
+def test_a_teacher_is_trained_and_its_student_learns_its_features(data, tmp_path, monkeypatch):
     transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
     tiny = transformers.Dinov2Config(
         hidden_size=96, num_hidden_layers=4, num_attention_heads=2, mlp_ratio=1, image_size=56
@@ -98,10 +81,12 @@ def test_a_teacher_is_trained_and_its_student_learns_its_features(
     monkeypatch.setitem(registry.DINOV2, "base", str(tmp_path / "dinov2"))
     teacher = Recipe(
         name="teacher",
+        task="teacher",
+        architecture="dinov2-head",
         options={"size": "base"},
         preprocessing={"size": (308, 196)},
         schedule={"steps": 4, "batch": 2},
-        **kind,
+        data={"folder": ".", "labelled": [{"files": "train/images/*"}]},
     )
     taught = {"teacher": str(train(teacher, data, tmp_path / "runs"))}
     missed = []
@@ -123,13 +108,14 @@ def test_distilling_without_a_teacher_are_refused(data, tmp_path):
         train(student(), data, tmp_path / "runs")
 
 
-def test_the_weather_teacher_doubts_a_label_and_completes_a_partial_one():
-    opinion = torch.tensor([[0.1, 0.3, 0.6]] * 3)
-    allowed = torch.tensor([[1.0, 0, 0], [1, 1, 0], [1, 1, 1]])
-    wanted = torch.tensor([[0.55, 0.15, 0.3], [0.25, 0.75, 0], [0.1, 0.3, 0.6]])
-    torch.testing.assert_close(
-        second_opinion(opinion, allowed, torch.tensor([0.5, 0, 0.5])), wanted
-    )
+def test_the_weather_teacher_doubts_a_wrong_label_and_names_unlabelled_pictures():
+    truth = np.arange(300) % 3
+    features = np.random.default_rng(0).normal(0, 1, (300, 90)) + 2 * np.tile(np.eye(3), 30)[truth]
+    labels = truth.astype(str)
+    labels[0], labels[250:] = "1", ""
+    chances = probe(features, labels)
+    assert (np.argmax([chances[name] for name in "012"], axis=0) == truth).all()
+    assert principal_components(features).var(0).sum() == pytest.approx(1, abs=1e-4)
 
 
 def test_a_weather_model_learns_from_its_teacher(tmp_path):
@@ -152,12 +138,12 @@ def test_a_weather_model_learns_from_its_teacher(tmp_path):
         architecture="rsfn",
         start="rsfn",
         preprocessing={"size": (64, 64)},
-        schedule={"steps": 30, "batch": 8, "warmup": 0, "lr": 3e-4, "lr_scale": {"probe": 100}},
+        schedule={"steps": 20, "batch": 6, "warmup": 0, "frozen": ["network.conv_1"]},
         data={
             "folder": "labelled",
             "crop": 64,
             "teacher": str(tmp_path / "siglip"),
-            "unlabelled": [{"files": "more/*/*", "weight": 0.1}],
+            "unlabelled": [{"files": "more/*/*", "weight": 5}],
         },
     )
     lens = Lens(None, weather=train(recipe, tmp_path, tmp_path / "runs"))

@@ -10,7 +10,6 @@ import pytest
 import torch
 from helpers import run
 from PIL import Image
-from pretend_gpu import NoCopiesFromTheProcessor
 
 from roadlens import Lens
 from roadlens.examples.drawn import draw_scene
@@ -20,8 +19,6 @@ from roadlens.training.loop import batch_of_step, precision_for
 from roadlens.training.recipe import Schedule, load_recipe
 from roadlens.training.tasks import Run
 from roadlens.training.tasks.finder import FinderTask
-from roadlens.training.tasks.reader import ReaderTask
-from roadlens.training.tasks.segmenter import SegmenterTask
 from roadlens.training.tasks.weather import WeatherTask
 from roadlens.training.tasks.yolo import YoloTask
 from roadlens.training.train import train
@@ -211,28 +208,6 @@ def test_a_task_that_is_sent_to_a_worker_makes_the_same_batches(
     torch.testing.assert_close(
         pickle.loads(pickle.dumps(here))[3], here[3], rtol=0, atol=0, equal_nan=True
     )
-
-
-@pytest.mark.parametrize(
-    ("recipe", "folder", "kind", "settings"),
-    [
-        ("tune-yolo", "boxes", YoloTask, []),
-        ("tune-weather", "classes", WeatherTask, ["data.branch_loss=0.4", "schedule.frozen=[]"]),
-        ("tune-road", "masks", SegmenterTask, []),
-        ("tune-signs", "boxes", ReaderTask, ["task=reader", "start="]),
-        ("tune-signs", "boxes", FinderTask, ["task=finder", "start=", "architecture=sign-finder"]),
-    ],
-)
-def test_a_step_can_be_recorded_as_a_cuda_graph(data, tmp_path, recipe, folder, kind, settings):
-    """A meta tensor has no values to read back, and does not mix with the processor's tensors."""
-    loaded = load_recipe(recipe, ["schedule.batch=2", "schedule.optimizer=muon", *settings])
-    task = kind(Run(loaded, data / folder, tmp_path))
-    learner = task.learner(task.network()).to("meta").train()
-    batch = {name: x.to("meta") for name, x in batch_of_step(task, 0, 0).items()}
-    task.loss(learner, batch)  # the rehearsal
-    with NoCopiesFromTheProcessor():
-        task.loss(learner, batch).backward()
-    assert task.recordable and sum(p.grad is not None for p in learner.parameters()) > 10
 
 
 @pytest.mark.parametrize(("capability", "precision"), [((7, 5), "fp16"), ((8, 6), "bf16")])

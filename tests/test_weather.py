@@ -7,7 +7,7 @@ from PIL import Image
 
 from modeling.rsfn import RSFN
 from roadlens.evaluation.weather_suite import on_a_screen
-from roadlens.training.tasks.weather_examples import WEATHERS, allowed
+from roadlens.training.tasks.weather_examples import WEATHERS, target_of
 from zoo.predictors.bars import between_bars
 
 
@@ -48,6 +48,6 @@ def test_the_branches_evidence_adds_up_to_the_logits():
 
 
 def test_a_partial_label_leaves_sunny_and_cloudy_open():
-    assert allowed("dry", WEATHERS).tolist() == [True, True, False, False, False]
-    assert allowed("dry", ["dry", "icy"]).tolist() == [True, False]
-    assert allowed("", WEATHERS).all()
+    assert target_of("dry", WEATHERS) == pytest.approx([0.47, 0.47, 0.02, 0.02, 0.02])
+    assert target_of("dry", ["dry", "icy"]) == pytest.approx([0.95, 0.05])
+    assert target_of("", WEATHERS) is None

@@ -35,7 +35,7 @@ class Architecture:
     network: Callable[..., nn.Module] | str
     predictor: type[Model] | None  # None for a stage of training, which cannot run alone
     compiles: bool = True  # False if its Python depends on the picture's size
-    # For a backbone from the Hub: its name and, if it stays frozen, the part that the folder stores.
+    # For a frozen backbone that stays on the Hub: its name, and the part that the folder stores.
     backbone: Callable[[ModelConfig], str] | None = None
     stored: str = ""
 
@@ -43,18 +43,12 @@ class Architecture:
 def dinov2_name(config: ModelConfig) -> str:
     size = config.options.get("size", "small")
     if str(size) not in DINOV2:
-        raise ModelError(
-            f"The size of {config.architecture} is {' or '.join(DINOV2)}, not {size!r}."
-        )
+        raise ModelError(f"The size of dinov2-head is {' or '.join(DINOV2)}, not {size!r}.")
     return DINOV2[size]
 
 
 def _dinov2_head(classes: int, backbone: Any, size: str = "small") -> nn.Module:
     return DinoSegmenter(backbone, classes, backbone.config.hidden_size)
-
-
-def _dinov2_tuned(classes: int, backbone: Any, size: str = "small") -> nn.Module:
-    return _dinov2_head(classes, backbone).requires_grad_()
 
 
 ARCHITECTURES = {
@@ -65,9 +59,6 @@ ARCHITECTURES = {
     "resnet18-ppm": Architecture("segmenter", "modeling.ppm:ResNet18PPM", OwnSegmenter),
     "dinov2-head": Architecture(
         "segmenter", _dinov2_head, OwnSegmenter, compiles=False, backbone=dinov2_name, stored="head"
-    ),
-    "dinov2-tuned": Architecture(
-        "segmenter", _dinov2_tuned, OwnSegmenter, compiles=False, backbone=dinov2_name
     ),
     "rsfn": Architecture("weather", "modeling.rsfn:RSFN", RsfnWeather),
     "baseline": Architecture("weather", "modeling.baselines:Baseline", OwnWeather),

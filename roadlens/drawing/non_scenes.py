@@ -165,25 +165,6 @@ def portrait(width: int, height: int, rng: Generator) -> Picture:
     return veil(backdrop, figure, covered / 255)
 
 
-def logo(width: int, height: int, rng: Generator) -> Picture:
-    """A few flat shapes in bright colours, often with a name: a logo, an icon or a cartoon."""
-    paper, size = _colour(rng), np.array([width, height])
-    picture, reach = _flat(paper, width, height), rng.uniform(0.12, 0.4)
-    for number in range(rng.integers(2, 12)):
-        colour = rng.uniform(-60, 315, 3).clip(0, 255).tolist()
-        centre, span = size * rng.normal(0.5, reach / 3, 2), size.min() * reach / (1 + number / 3)
-        if rng.random() < 0.5:
-            axes = (span * rng.uniform(0.4, 1.3, 2)).astype(int).tolist()
-            outline = cv2.ellipse2Poly(centre.astype(int).tolist(), axes, number * 40, 0, 360, 8)
-        else:
-            outline = centre + rng.normal(0, span, (rng.integers(3, 7), 2))
-        cv2.fillPoly(picture, [np.array(outline, np.int32)], colour, cv2.LINE_AA)
-    if rng.random() < 0.7:
-        x, y = (size * rng.uniform((0.05, 0.5), (0.4, 0.92))).astype(int).tolist()
-        write(picture, x, y, int(rng.integers(3, 11)), rng.uniform(16, 50), _ink(paper, rng), rng)
-    return picture
-
-
 def in_a_studio(picture: Picture, rng: Generator) -> Picture:
     """A blob cut from a photo, before a plain backdrop: a thing with a real thing's texture."""
     height, width = picture.shape[:2]
@@ -193,7 +174,7 @@ def in_a_studio(picture: Picture, rng: Generator) -> Picture:
 
 
 NON_SCENES: dict[str, Callable[[int, int, Generator], Picture]] = {
-    draw.__name__: draw for draw in (blank, noise, document, screenshot, portrait, logo)
+    draw.__name__: draw for draw in (blank, noise, document, screenshot, portrait)
 }
 
 

@@ -41,17 +41,19 @@ def _rsfn(masked: bool) -> list[str]:
     return [
         f"options={{masked={str(masked).lower()}}}",
         "data.branch_loss=0",
+        "schedule.frozen=['conv_1', 'g_block_1']",
         "schedule.lr_scale={fc=3.0}",
     ]
 
 
 def _baseline(name: str) -> list[str]:
-    """The ResNets start as RSFN does. The Hub has no weights for the others' layouts."""
+    """The ResNets start and freeze as RSFN does. The Hub has no weights for the others' layouts."""
     settings = ["architecture=baseline", f"options={{name='{name}'}}", "data.branch_loss=0"]
     settings += ["schedule.lr_scale={'net.fc'=3.0}"]
     if not name.startswith("resnet"):
-        return [*settings, "backbone="]
-    return [*settings, f"backbone=timm/{name}.tv_in1k"]
+        return [*settings, "backbone=", "schedule.frozen=[]"]
+    frozen = ["net.conv1", "net.bn1", "net.layer1"]
+    return [*settings, f"backbone=timm/{name}.tv_in1k", f"schedule.frozen={frozen}"]
 
 
 def _test_detector(lens: Lens, data: Path) -> Figures:
@@ -88,7 +90,7 @@ _RSFNS = {
 STUDIES = {
     "detector": Study(
         "yolov5s-cbam-asff",
-        ["options.width=64", "schedule.batch=24", "schedule.echo=6"],
+        ["options.width=32", "schedule.echo=2"],
         _YOLOS,
         list(_YOLOS),
         _test_detector,
@@ -97,7 +99,7 @@ STUDIES = {
     ),
     "weather": Study(
         "rsfn",
-        ["data.teacher=", "data.unlabelled=[]", "data.indoors=", "schedule.batch=64"],
+        ["data.teacher=", "data.unlabelled=[]", "data.indoors="],
         _RSFNS | {name: _baseline(name) for name in NAMES},
         ("resnet18", *_RSFNS),
         _test_weather,

@@ -6,13 +6,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import DistributedDataParallelKwargs, send_to_device
-from torch import Tensor, nn
+from torch import nn
 from tqdm import tqdm
 
 from roadlens.errors import DataError
@@ -20,7 +19,6 @@ from roadlens.evaluation.plots import training_curves
 from roadlens.training.engine.echo import Echo
 from roadlens.training.engine.optimizers import learning_rate, make_optimizer
 from roadlens.training.engine.parallel import in_processes
-from roadlens.training.engine.recording import Recorded
 from roadlens.training.history.checkpoint import Checkpoint, Progress
 from roadlens.training.tasks import Batch, TrainingTask, device_of, part
 from zoo.registry import save_network
@@ -30,7 +28,6 @@ from zoo.store.config import Ranges
 
 CHECKPOINT_SECONDS = 60
 RANGE_BATCHES = 12
-UNREAD_LOSSES = 50  # on a GPU, where reading one means waiting for it
 
 
 def batch_of_step(task: TrainingTask, process: int, step: int) -> Batch:
@@ -69,10 +66,9 @@ def fit(task: TrainingTask, accelerator: Accelerator, on_start: Callable[[], Non
     if accelerator.is_main_process:
         on_start()
 
-    learn, echo = _learning(task, wrapped, optimizer, accelerator), Echo(schedule.batch)
-    on_gpu, losses = device.type == "cuda", []
+    echo = Echo(schedule.batch)
     make = partial(batch_of_step, task, accelerator.process_index)
-    batches = in_processes(make, range(progress.step, steps), run.workers, pinned=on_gpu)
+    batches = in_processes(make, range(progress.step, steps), run.workers)
     quiet = not accelerator.is_main_process
     bar = tqdm(batches, run.folder.name, steps, initial=progress.step, disable=quiet, mininterval=2)
     learner.eval()
@@ -84,12 +80,16 @@ def fit(task: TrainingTask, accelerator: Accelerator, on_start: Callable[[], Non
                 module.eval()
         for group in optimizer.param_groups:
             group["lr"] = group["share"] * learning_rate(schedule, progress.step, steps, per_epoch)
-        losses.append(learn(echo(task.prepare(send_to_device(fresh, device, on_gpu)))))
+        loss = task.loss(wrapped, echo(send_to_device(fresh, device)))
+        if not loss.isfinite():
+            raise DataError(f"The loss is {loss:g} at step {progress.step}: lower schedule.lr.")
+        accelerator.backward(loss)
+        accelerator.clip_grad_norm_(learner.parameters(), 10.0)
+        optimizer.step()
+        optimizer.zero_grad()
+        progress.losses.append(loss.item())
         progress.step += 1
         validating = progress.step % schedule.validate_every == 0 or progress.step == steps
-        if on_gpu and len(losses) < UNREAD_LOSSES and not validating:
-            continue
-        _read_losses(losses, progress)
         bar.set_postfix(loss=f"{np.mean(progress.losses[-50:]):.3f}", refresh=False)
         if accelerator.is_main_process:
             if validating:
@@ -107,39 +107,11 @@ def fit(task: TrainingTask, accelerator: Accelerator, on_start: Callable[[], Non
     return run.folder / "model"
 
 
-def _learning(
-    task: TrainingTask, learner: nn.Module, optimizer: Any, accelerator: Accelerator
-) -> Callable[[Batch], Tensor]:
-    """One step, from a batch to its loss. On one GPU with bf16, it is recorded and replayed."""
-
-    def step(batch: Batch) -> Tensor:
-        loss = task.loss(learner, batch)
-        accelerator.backward(loss)
-        accelerator.clip_grad_norm_(learner.parameters(), 10.0)
-        optimizer.step()
-        optimizer.zero_grad()
-        return loss.detach()
-
-    alone = accelerator.device.type == "cuda" and accelerator.num_processes == 1
-    # SGD and fp16's loss scaling both read values back from the GPU.
-    reads_back = task.run.recipe.schedule.optimizer == "sgd" or accelerator.scaler
-    return Recorded(step, optimizer) if alone and task.recordable and not reads_back else step
-
-
-def _read_losses(losses: list[Tensor], progress: Progress) -> None:
-    for loss in torch.stack(losses).tolist():
-        if not np.isfinite(loss):
-            step = len(progress.losses)
-            raise DataError(f"The loss is {loss} at step {step}: lower schedule.lr.")
-        progress.losses.append(loss)
-    losses.clear()
-
-
 def _input_ranges(task: TrainingTask, network: nn.Module, learner: nn.Module) -> Ranges:
     def run() -> None:
         for step in range(RANGE_BATCHES):
             batch = send_to_device(batch_of_step(task, 0, step), device_of(learner))
-            task.loss(learner, task.prepare(batch))
+            task.loss(learner, batch)
 
     spared = tuple(task.run.recipe.in_floats)
     return {k: v for k, v in measure_ranges(network, run).items() if not k.startswith(spared)}

@@ -1,7 +1,6 @@
 """Preprocessing on any device, shared by training and inference. Pictures are uint8, N x H x W x 3."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import cv2
 import numpy as np
@@ -51,20 +50,9 @@ def normalise(pictures: Tensor, preprocessing: Preprocessing) -> Tensor:
     x = pictures.permute(0, 3, 1, 2).float()
     if not any(preprocessing.mean) and len(set(preprocessing.std)) == 1:
         return x * (1 / (255 * preprocessing.std[0]))  # in this form, 8 bits take the bytes as is
-    mean = constant(preprocessing.mean, pictures.device).view(1, 3, 1, 1) * 255
-    std = constant(preprocessing.std, pictures.device).view(1, 3, 1, 1) * 255
+    mean = torch.tensor(preprocessing.mean, device=pictures.device).view(1, 3, 1, 1) * 255
+    std = torch.tensor(preprocessing.std, device=pictures.device).view(1, 3, 1, 1) * 255
     return (x - mean) / std
-
-
-def constant(values: tuple[float, ...], device: torch.device) -> Tensor:
-    """A GPU gets its copy once, since each copy waits until the GPU has nothing left to do."""
-    return torch.tensor(values) if device.type == "cpu" else _uploaded(tuple(values), device)
-
-
-@cache
-@torch.inference_mode(False)  # heatmaps and training use it too
-def _uploaded(values: tuple[float, ...], device: torch.device) -> Tensor:
-    return torch.tensor(values, device=device)
 
 
 def pad_to(pictures: Tensor, multiple: int) -> Tensor:

@@ -16,19 +16,19 @@ DISTILLED_CHANNELS = 64
 class Student(nn.Module):
     """A network's output, the input of its module `at`, and the teacher's features predicted from that."""
 
-    def __init__(self, network: nn.Module, at: nn.Module, width: int = DISTILLED_CHANNELS) -> None:
+    def __init__(self, network: nn.Module, at: nn.Module) -> None:
         super().__init__()
         self.network = network
         first = next(m for m in at.modules() if isinstance(m, nn.Conv2d | nn.Linear))
         self.guess = (
-            nn.Linear(first.in_features, width)
+            nn.Linear(first.in_features, DISTILLED_CHANNELS)
             if isinstance(first, nn.Linear)
-            else nn.Conv2d(first.in_channels, width, 1)
+            else nn.Conv2d(first.in_channels, DISTILLED_CHANNELS, 1)
         )
         nn.init.zeros_(self.guess.weight)
         self.listen = at.register_forward_pre_hook
 
-    def forward(self, *inputs: Tensor) -> tuple[Any, ...]:
+    def forward(self, *inputs: Tensor) -> tuple[Any, Tensor, Tensor]:
         given: list[Tensor] = []
         with self.listen(lambda _, heard: given.extend(heard)):
             return self.network(*inputs), given[0], self.guess(given[0])
@@ -52,6 +52,6 @@ def feature_loss(guess: Tensor, features: Tensor, places: Tensor) -> Tensor:
     """
     grid = F.interpolate(places.permute(0, 3, 1, 2) / 127.5 - 1, guess.shape[2:], mode="area")
     wanted = F.grid_sample(
-        features.permute(0, 3, 1, 2).float(), grid.permute(0, 2, 3, 1), "bilinear", "border", False
+        features.permute(0, 3, 1, 2), grid.permute(0, 2, 3, 1), "bilinear", "border", False
     )
     return (guess - wanted).square().sum(1).mean((1, 2))

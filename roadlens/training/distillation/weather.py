@@ -1,62 +1,58 @@
-"""What SigLIP gives a weather model: a second opinion on each view, and features to imitate."""
+"""What SigLIP gives a weather model: a second opinion on each label, and features to imitate."""
 
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
 
+import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
 
-from roadlens.training.distillation.features import Student
+from roadlens.errors import DataError
+from roadlens.media.photo import read_photo
+from roadlens.training.cache import cached_each
+from roadlens.training.distillation.features import DISTILLED_CHANNELS
 from roadlens.training.distillation.precision import quickly
+from zoo.runtime import ops
+from zoo.runtime.devices import choose_device
 
-STIFFNESS = 0.03  # the penalty on the probe's weights, which keeps it from learning a wrong label
 
-
-class Siglip(nn.Module):
+def siglip_features(name: str, paths: Sequence[Path], cache: Path) -> np.ndarray:
     """Its embedding of each picture, beside two middle layers, which still show light and haze."""
+    from zoo.predictors.third_party import pretrained
 
-    def __init__(self, name: str) -> None:
-        from zoo.predictors.third_party import pretrained
+    device = choose_device(None)
+    network = pretrained("AutoModel", name).vision_model.to(device)
+    side, depth = network.config.image_size, network.config.num_hidden_layers
 
-        super().__init__()
-        self.network = pretrained("SiglipVisionModel", name)
-        self.width = 3 * self.network.config.hidden_size
-
-    def forward(self, pictures: Tensor) -> Tensor:
-        side, depth = self.network.config.image_size, self.network.config.num_hidden_layers
-        x = F.interpolate(pictures.permute(0, 3, 1, 2) / 127.5 - 1, (side, side), mode="bilinear")
-        with quickly(self.network):
-            out = self.network(x, output_hidden_states=True)
+    def compute(path: Path) -> np.ndarray:
+        picture = ops.resize(torch.from_numpy(read_photo(path))[None], side, side).to(device)
+        with quickly(network):
+            out = network(picture.permute(0, 3, 1, 2) / 127.5 - 1, output_hidden_states=True)
         middles = [out.hidden_states[n].float().mean(1) for n in (depth // 2, depth * 3 // 4)]
-        return torch.cat([out.pooler_output.float(), *middles], dim=1)
+        return torch.cat([out.pooler_output.float(), *middles], dim=1)[0].cpu().numpy()
+
+    return np.stack(cached_each(cache / Path(name).name, paths, compute, "SigLIP features"))
 
 
-class Taught(Student):
-    """A student beside a linear probe of its teacher's features, which learns from the same labels.
+def _standardised(features: np.ndarray) -> np.ndarray:
+    return (scale(features.astype(float)) / np.sqrt(features.shape[1])).astype(np.float32)
 
-    The probe gives a logit for each class, and then one for night.
+
+def probe(features: np.ndarray, labels: Sequence[str]) -> dict[str, np.ndarray]:
+    """Each label's probability in each picture, from a linear probe of those that have a label.
+
+    The probe is too stiff to learn a wrong label, so it disagrees with those.
     """
-
-    def __init__(self, network: nn.Module, at: nn.Module, width: int, classes: int) -> None:
-        super().__init__(network, at, width)
-        self.standardise = nn.BatchNorm1d(width, affine=False)
-        self.probe = nn.Linear(width, classes + 1)
-        nn.init.zeros_(self.probe.weight)
-
-    def forward(self, *inputs: Tensor) -> tuple[Any, ...]:
-        """The last input is the teacher's features.
-
-        It gives the network's output, the input of `at`, the probe's logits, and a loss: the share
-        of the features' variance that the student misses, then the probe's penalty.
-        """
-        output, heard, guess = super().forward(*inputs[:-1])
-        features = self.standardise(inputs[-1]).clamp(-6, 6)
-        missed = F.mse_loss(guess.float(), features)
-        penalty = STIFFNESS * self.probe.weight.square().sum()
-        return output, heard, self.probe(features), missed, penalty
+    x, given = _standardised(features), np.array(labels)
+    fitted = LogisticRegression(C=8, max_iter=300).fit(x[given != ""], given[given != ""])
+    return dict(zip(fitted.classes_.tolist(), fitted.predict_proba(x).T, strict=True))
 
 
-def second_opinion(opinion: Tensor, allowed: Tensor, doubt: Tensor) -> Tensor:
-    """Class probabilities to learn. The opinion completes a partial label, and softens any by `doubt`."""
-    given = opinion * allowed + 1e-9 * allowed
-    return torch.lerp(given / given.sum(1, keepdim=True), opinion, doubt[:, None])
+def principal_components(features: np.ndarray) -> np.ndarray:
+    """What the student imitates. The total variance is one."""
+    if len(features) < DISTILLED_CHANNELS:
+        raise DataError(f"data.teacher needs at least {DISTILLED_CHANNELS} training pictures.")
+    components = PCA(DISTILLED_CHANNELS, random_state=0).fit_transform(_standardised(features))
+    return components / np.sqrt(components.var(0).sum())

@@ -1,6 +1,6 @@
 """Data echoing (Choi et al. 2019): each sample is learnt from several times.
 
-A GPU learns far faster than processors can draw samples. So a step brings only a few new ones, and
+Drawing a sample can take longer than learning from it. So a step brings only a few new ones, and
 its batch is picked at random from those of the last few hundred steps.
 """
 

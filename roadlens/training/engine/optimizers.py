@@ -50,7 +50,7 @@ class Muon(torch.optim.AdamW):
                 self._orthogonal_step(weights, group["lr"], group["weight_decay"])
         super().step()
 
-    def _orthogonal_step(self, weights: list[Any], lr: float | Tensor, decay: float) -> None:
+    def _orthogonal_step(self, weights: list[Any], lr: float, decay: float) -> None:
         """For weights of one shape together, which on a GPU takes hardly longer than one."""
         for weight in weights:
             if "momentum" not in self.state[weight]:  # AdamW's loader wants the step

@@ -27,16 +27,15 @@ def in_threads[Item, Result](
 
 
 def in_processes[Result](
-    function: Callable[[int], Result], numbers: Sequence[int], workers: int, pinned: bool = False
+    function: Callable[[int], Result], numbers: Sequence[int], workers: int
 ) -> Iterable[Result]:
-    """The results in order, made a little ahead of their use. `pinned` ones reach a GPU sooner."""
+    """The results in order, made a little ahead of their use."""
     return DataLoader(
         Calls(function),
         batch_size=None,
         sampler=numbers,
         num_workers=workers,
         collate_fn=_unchanged,
-        pin_memory=pinned,
         worker_init_fn=_use_one_core,
         prefetch_factor=6 if workers else None,
     )

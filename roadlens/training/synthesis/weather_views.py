@@ -4,7 +4,7 @@ Everything but the drawn weather is done to every class alike, so that neither a
 a source says anything about the weather.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -28,7 +28,7 @@ def drawn_weather(picture: Picture, mask: np.ndarray, rng: Generator) -> tuple[P
     return np.where(mask[:, :, None], road, white), "snowy"
 
 
-def drawn_night(picture: Picture, mask: np.ndarray, rng: Generator, foggy: bool) -> Picture:
+def drawn_night(picture: Picture, mask: np.ndarray, foggy: bool, rng: Generator) -> Picture:
     """Fog stays fog at night because it glows in the colour of the lamps."""
     dark = road_scenes.night(picture, mask, rng)[0]
     if not foggy:
@@ -44,14 +44,11 @@ def view(
     side: int,
     least: float,
     signs: Sequence[np.ndarray],
-    darken: Callable[[Picture, np.ndarray, Generator], Picture] | None,
     rng: Generator,
 ) -> Masked:
     """A square view of at least `least` of the picture. `signs` are RGBA drawings to stand in it."""
     picture, mask = augment.random_view(picture, mask, (side, side), least, rng)
-    if darken:  # before the signs, which shine in a flash or in headlights
-        picture = darken(picture, mask, rng)
-    if signs and rng.random() < (0.35 if darken else 0.2):
+    if signs and rng.random() < 0.14:
         picture, mask = with_sign(picture, mask, signs, rng)
     if mask.mean() > 0.15 and rng.random() < 0.1:
         picture, mask = road_scenes.bonnet(picture, mask, rng)

@@ -20,8 +20,6 @@ __all__ = ["Batch", "Run", "TrainingTask", "device_of", "part"]
 
 
 class TrainingTask(ABC):
-    recordable = True  # whether `loss` keeps the rules of `engine.recording`
-
     def __init__(self, run: Run, task: Task, classes: list[str], pictures: int) -> None:
         self.run, recipe = run, run.recipe
         self.pictures = pictures  # in an epoch
@@ -77,10 +75,6 @@ class TrainingTask(ABC):
     @abstractmethod
     def batch(self, rng: Generator) -> Batch:
         """`schedule.fresh` samples, decided by the generator alone. Each is a row of every tensor."""
-
-    def prepare(self, batch: Batch) -> Batch:
-        """What is added to new samples once they are on the device."""
-        return batch
 
     @abstractmethod
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor: ...

@@ -10,7 +10,6 @@ from torchvision.ops import box_iou
 from modeling.signs_fast import STRIDE, finder_boxes
 from modeling.yolo.loss import box_loss
 from roadlens.training.recipe import checked
-from roadlens.training.synthesis import on_device
 from roadlens.training.synthesis.cutouts import BOARD
 from roadlens.training.synthesis.sign_bank import load, sign_bank
 from roadlens.training.synthesis.windows import Window, WindowSettings, pasted_window
@@ -66,7 +65,7 @@ class FinderTask(TrainingTask):
         }
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
-        pictures, target = on_device.recolour(batch["pictures"], 1), batch["targets"]
+        pictures, target = batch["pictures"], batch["targets"]
         out = learner(ops.normalise(pictures, self.config.preprocessing))
         logit, heat, centres = out[:, 0], target[:, 0], target[:, 0] == 1
         chance = logit.sigmoid()

@@ -15,7 +15,7 @@ from roadlens.signs import UNKNOWN, family, split_number
 from roadlens.signs.names import Label
 from roadlens.training.engine.parallel import in_threads
 from roadlens.training.recipe import checked
-from roadlens.training.synthesis import augment, on_device
+from roadlens.training.synthesis import augment
 from roadlens.training.synthesis.cutouts import BOARD, NOT_A_SIGN, SOME_SIGN
 from roadlens.training.synthesis.reader_crops import (
     Crop,
@@ -44,7 +44,6 @@ THRESHOLD, NUMBER_THRESHOLD = 0.6, 0.8
 class Settings(BankSettings):
     finder: str | None = None  # a trained finder; without one, that of the `start` model
     sizes: tuple[float, float] = (13, 64)  # of pasted signs, in px
-    bent: float = 0.0  # how far a sign's symbol is bent, as a share of the crop's side
     # Shares of a batch. The rest is pasted signs.
     negatives: float = 0.16  # real things that are no signs
     decoys: float = 0.03
@@ -208,8 +207,7 @@ class ReaderTask(TrainingTask):
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
         """Cross-entropy, in which a label that leaves several classes open is met by any of them."""
-        crops, truth = on_device.redraw(batch["crops"], batch["boxes"], self.settings.bent)
-        crops = on_device.recolour(crops, 1)
+        crops, truth = batch["crops"], batch["boxes"]
         logits, boxes = learner(ops.normalise(crops, self.config.preprocessing))
         logs, allowed = F.log_softmax(logits.float(), 1), batch["allowed"]
         wrong = -logs.masked_fill(~allowed, -1e4).logsumexp(1) * allowed.any(1)

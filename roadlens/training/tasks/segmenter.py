@@ -1,9 +1,8 @@
 """Training a segmenter on masks, and on a teacher's masks for pictures that have none."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -23,18 +22,16 @@ from roadlens.errors import DataError
 from roadlens.media.photo import read_photo
 from roadlens.training.distillation.features import Student, bare, feature_loss, with_places
 from roadlens.training.distillation.road import Teacher, agreed_mask, taught_mask, without_traffic
-from roadlens.training.engine.parallel import in_threads
 from roadlens.training.picks import Pick, pick
 from roadlens.training.recipe import Strict, checked
-from roadlens.training.synthesis import augment, on_device
+from roadlens.training.synthesis import augment
 from roadlens.training.synthesis.foreground_signs import read_drawings, with_sign
 from roadlens.training.synthesis.outlines import OutlinedPicture, read_outlines
 from roadlens.training.synthesis.road_scenes import SCENES, Masked
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of, part
 from zoo.runtime import ops
 
-STORED_SIDE = 480
-FEATURE_WEIGHT = 0.7
+STORED_SIDE = 360
 Drawn = Literal["paved", "wet", "snowy_verges", "bonnet", "night", "deep_night", "bars"]
 Labelled = MaskedPicture | OutlinedPicture | Drive
 DARK = 60  # a picture whose mean is lower gets no drawn night or weather
@@ -46,7 +43,7 @@ class Settings(Strict):
     weights: dict[str, float] = {}  # source -> how often its pictures are drawn
     coarse: list[str] = []  # sources whose masks count only where the teacher agrees
     teacher: str | None = None
-    # The module whose input learns the teacher's features.
+    # The module whose input learns the teacher's features, in the pictures that the teacher labels.
     distil_at: str | None = Field(None, validation_alias=AliasChoices("distil_at", "hints"))
     drives: str | None = (
         None  # a folder like the project's `drives`; `weights` has its "drives", "day" and "night"
@@ -65,7 +62,7 @@ def road_ious(results: Iterable[tuple[str, Tensor, np.ndarray]], road: int = 1) 
     counts: dict[str, Tensor] = defaultdict(lambda: torch.zeros(2))
     for source, logits, mask in results:
         truth = torch.from_numpy(mask)
-        found = resize_like(logits.cpu().float(), truth)[0].max(0).indices == road
+        found = resize_like(logits.float().cpu(), truth)[0].max(0).indices == road
         found, real = found & (truth != IGNORE), truth == road
         counts[source] += torch.stack([(found & real).sum(), (found | real).sum()])
     ious = {source: float(both / either.clamp(min=1)) for source, (both, either) in counts.items()}
@@ -90,6 +87,7 @@ class Sample:
     path: Path
     weight: float
     read: Callable[[], Masked]
+    features: np.ndarray | None = None  # the teacher's
 
 
 def kept(path: Path, weight: float, mask_at: Callable[[tuple[int, int]], np.ndarray]) -> Sample:
@@ -101,13 +99,6 @@ def kept(path: Path, weight: float, mask_at: Callable[[tuple[int, int]], np.ndar
 
 def resized_mask(read: Callable[[], Masked], size: tuple[int, int]) -> np.ndarray:
     return cv2.resize(read()[1], size, interpolation=cv2.INTER_NEAREST_EXACT)
-
-
-def _narrower(height: int, width: int, rng: Generator) -> slice:
-    """The columns that a phone held upright would have taken in."""
-    kept = min(width, math.ceil(height * rng.uniform(0.7, 1.3)))
-    left = int(rng.integers(width - kept + 1))
-    return slice(left, left + kept)
 
 
 class SegmenterTask(TrainingTask):
@@ -147,8 +138,6 @@ class SegmenterTask(TrainingTask):
                     unlabelled[drive.path] = settings.weights.get(drive.light, 1.0)
             coarse = {item.path: item for item in items if item.source in settings.coarse}
             self.samples += self._taught(teacher, unlabelled, coarse)
-            if settings.distil_at:
-                self.features = teacher.principal_components([s.path for s in self.samples])
         weights = np.array([sample.weight for sample in self.samples])
         self.chances = weights / weights.sum()
 
@@ -162,14 +151,16 @@ class SegmenterTask(TrainingTask):
         traffic = read_traffic(self.run.data / self.settings.drives) if self.settings.drives else {}
 
         def mask_at(path: Path, size: tuple[int, int]) -> np.ndarray:
-            chance = cv2.resize(chances[path].astype(np.float32), size)
+            chance = cv2.resize(chances[path], size)
             if path in coarse:
                 return agreed_mask(chance, resized_mask(coarse[path].read, size), vehicles)
             return without_traffic(taught_mask(chance), traffic.get(path, []))
 
-        return in_threads(
-            lambda p: kept(p, weights[p], partial(mask_at, p)), [*weights], "pictures"
-        )
+        samples = [kept(path, weight, partial(mask_at, path)) for path, weight in weights.items()]
+        if not (self.settings.distil_at and samples):
+            return samples
+        features = teacher.principal_components([*weights])
+        return [replace(s, features=own) for s, own in zip(samples, features, strict=True)]
 
     def learner(self, network: nn.Module) -> nn.Module:
         if self.settings.distil_at:
@@ -184,16 +175,12 @@ class SegmenterTask(TrainingTask):
         for i in chosen:
             picture, mask = self.samples[i].read()
             least, dark = 0.45 if rng.random() < 0.75 else 0.15, picture[::8, ::8].mean() < DARK
-            planes = with_places(mask)
-            if size != (width, height):
-                across = _narrower(len(mask), mask.shape[1], rng)
-                picture, planes = picture[:, across], planes[:, across]
-            picture, planes = augment.random_view(picture, planes, size, least, rng)
+            picture, planes = augment.random_view(picture, with_places(mask), size, least, rng)
             if dark:  # cameras expose the night very differently
                 curve = 255 * np.linspace(0, 1, 256) ** rng.uniform(0.55, 1.05)
                 picture = cv2.LUT(picture, curve.astype(np.uint8))
             picture, mask = augment.recolour(picture, 0.8, rng), planes[:, :, 0]
-            if self.signs and rng.random() < 0.08:
+            if self.signs and rng.random() < 0.05:
                 picture, mask = with_sign(picture, mask, self.signs, rng)
             for name, share in self.settings.scenes.items():
                 if rng.random() < share and not (dark and "night" in name):
@@ -204,18 +191,24 @@ class SegmenterTask(TrainingTask):
             masks.append(mask[1::2, 1::2])
             places.append(planes[1::2, 1::2, 1:])
         arrays: dict[str, list] = {"pictures": pictures, "masks": masks}
-        if self.settings.distil_at:
-            arrays |= {"features": [self.features[i] for i in chosen], "places": places}
+        if taught := [n for n, i in enumerate(chosen) if self.samples[i].features is not None]:
+            features = [self.samples[chosen[n]].features for n in taught]
+            arrays |= {
+                "taught": taught,
+                "features": features,
+                "places": [places[n] for n in taught],
+            }
         return {name: torch.from_numpy(np.array(values)) for name, values in arrays.items()}
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
-        turned = (batch[name] for name in ("pictures", "masks", "places") if name in batch)
-        pictures, masks, *places = on_device.mirror(*turned)
-        output = learner(ops.normalise(on_device.recolour(pictures, 1), self.config.preprocessing))
-        if not places:
-            return self._mask_loss(output, masks.long())
-        missed = feature_loss(output[2], batch["features"], places[0])
-        return self._mask_loss(output[0], masks.long()) + FEATURE_WEIGHT * missed.mean()
+        output = learner(ops.normalise(batch["pictures"], self.config.preprocessing))
+        loss = self._mask_loss(
+            output[0] if self.settings.distil_at else output, batch["masks"].long()
+        )
+        if "taught" not in batch:
+            return loss
+        missed = feature_loss(output[2][batch["taught"]], batch["features"], batch["places"])
+        return loss + missed.sum() / len(batch["masks"])
 
     def _mask_loss(self, logits: Tensor, masks: Tensor) -> Tensor:
         """Cross-entropy, plus one minus the road's soft IoU."""

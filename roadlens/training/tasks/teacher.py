@@ -1,4 +1,4 @@
-"""Training a head on a frozen DINOv2, from cached features."""
+"""Training the DINOv2 teacher: a head trained on cached features."""
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from roadlens.training.recipe import Strict, checked
 from roadlens.training.synthesis.outlines import read_outlines
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
 from roadlens.training.tasks.segmenter import masked_drives, road_ious, validation_pictures
+from zoo import registry
 
 
 class Settings(Strict):
@@ -46,8 +47,9 @@ class TeacherTask(TrainingTask):
         self.masks += [np.zeros(size[::-1], np.uint8)] * len(empty)
         weights = np.array([*labelled.values(), *empty.values()])
         self.chances = weights / weights.sum()
-        self.features = features(self.config, [*labelled, *empty], run.cache)
-        held = features(self.config, [item.path for item in validation], run.cache)
+        dino = registry.build(self.config).eval()
+        self.features = features(dino, self.config, [*labelled, *empty], run.cache)
+        held = features(dino, self.config, [item.path for item in validation], run.cache)
         self.validation = list(zip(validation, held, strict=True))
 
     def learner(self, network: nn.Module) -> nn.Module:

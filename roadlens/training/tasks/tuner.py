@@ -73,8 +73,6 @@ class TunedReader(nn.Module):
 
 
 class TunerTask(TrainingTask):
-    recordable = False
-
     def __init__(self, run: Run) -> None:
         if not run.recipe.start:
             raise DataError("The task tuner needs a `start`, such as signs-fast.")

@@ -1,12 +1,14 @@
-"""The pictures that a weather model learns from, each with its road mask and its labels."""
+"""The pictures that a weather model learns from, each with its road mask and its targets."""
 
+import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from tqdm import tqdm
 
 from roadlens.datasets.classes import LabelledPicture, read_classes
 from roadlens.datasets.drives import Drive, read_drives
@@ -14,8 +16,8 @@ from roadlens.datasets.files import held_out
 from roadlens.errors import DataError
 from roadlens.media.photo import Picture, read_photo
 from roadlens.predictions import ALIKE_AT_NIGHT
-from roadlens.training.cache import cached_each, folder_for
-from roadlens.training.engine.parallel import in_threads
+from roadlens.training.cache import cached
+from roadlens.training.distillation.weather import principal_components, probe, siglip_features
 from roadlens.training.picks import Pick, pick
 from roadlens.training.recipe import Strict, label_rows
 from roadlens.training.synthesis.augment import shrink
@@ -23,8 +25,8 @@ from zoo.predictors.base import Segmenter
 
 WEATHERS = ["sunny", "cloudy", "rainy", "foggy", "snowy"]
 STORED_SIDE = 320
-MASKED_SIZE = 384, 256  # at which the segmenter is shown every picture
-BRIGHT = 95  # a picture whose mean is higher was taken by day
+SMOOTHING = 0.1  # of a label, when there is no teacher
+TEACHERS_SHARE = 0.5  # of a labelled picture's target
 
 
 class Sources(Strict):
@@ -44,13 +46,16 @@ class Sources(Strict):
 
 @dataclass(frozen=True)
 class Example:
+    """A target of None is unknown, and is not trained on."""
+
     picture: Picture
     margin: np.ndarray  # the segmenter's
-    label: str = ""  # a class, "dry", or empty if unknown
+    label: str = ""
     view: str = ""
-    night: float = np.nan  # if unknown
+    target: np.ndarray | None = None  # class probabilities
+    night: float | None = None
+    features: np.ndarray | None = None  # the teacher's
     outdoors: bool = True
-    sure: bool = False  # whether the label cannot be wrong, as that of drawn fog
 
 
 def labelled(
@@ -97,31 +102,70 @@ def allowed(label: str, classes: Sequence[str]) -> np.ndarray:
     return np.isin(classes, names)
 
 
+def target_of(label: str, classes: Sequence[str]) -> np.ndarray | None:
+    if not label:
+        return None
+    open_ = allowed(label, classes)
+    return (1 - SMOOTHING) * open_ / open_.sum() + SMOOTHING / len(classes)
+
+
 def read_examples(
-    items: Sequence[LabelledPicture], segmenter: Segmenter, cache: Path
+    items: Sequence[LabelledPicture], classes: Sequence[str], segmenter: Segmenter, cache: Path
 ) -> list[Example]:
-    @torch.inference_mode()
-    def segment(pictures: Tensor) -> Tensor:
-        parts = pictures.to(segmenter.runtime.device).split(segmenter.runtime.batch)
-        return torch.cat([segmenter.segment(part)[:, 0].clone() for part in parts])
+    """Road masks are cached by the segmenter's weights and the picture's pixels."""
+    weights = sorted(segmenter.folder.glob("*.safetensors"))[0].read_bytes()
+    folder = cache / f"masks-{hashlib.sha1(weights).hexdigest()}"
+    folder.mkdir(parents=True, exist_ok=True)
 
-    paths, folder = [item.path for item in items], folder_for(cache, "margins", segmenter.folder)
-    margins = cached_each(folder, paths, MASKED_SIZE, segment, "road masks")
-    pictures = in_threads(lambda path: shrink(read_photo(path), STORED_SIDE), paths, "pictures")
-    return [
-        Example(
-            picture,
-            margin.astype(np.float32),
-            item.label,
-            item.view,
-            _night(item, picture),
-            sure=item.label == "dry" and not isinstance(item, Drive),
+    def segment(picture: Picture) -> np.ndarray:
+        with torch.inference_mode():
+            return segmenter.segment(segmenter.runtime.upload([picture])).cpu().numpy()
+
+    examples = []
+    for item in tqdm(items, "road masks", mininterval=2):
+        picture = shrink(read_photo(item.path), STORED_SIDE)
+        file = folder / f"{hashlib.sha1(picture.tobytes()).hexdigest()}.npy"
+        margin = cached(file, partial(segment, picture))[0, 0]
+        night = {"day": 0.0, "night": 1.0}.get(item.light if isinstance(item, Drive) else "day")
+        examples.append(
+            Example(picture, margin, item.label, item.view, target_of(item.label, classes), night)
         )
-        for item, picture, margin in zip(items, pictures, margins, strict=True)
+    return examples
+
+
+def with_teacher(
+    examples: list[Example],
+    items: Sequence[LabelledPicture],
+    classes: Sequence[str],
+    teacher: str,
+    cache: Path,
+) -> list[Example]:
+    """The teacher softens each label, completes a partial one, and tells the light where none is given."""
+    features = siglip_features(teacher, [item.path for item in items], cache)
+    lights = [item.light if isinstance(item, Drive) else "" for item in items]
+    nights = np.zeros(len(items))
+    if {"day", "night"} <= set(lights):
+        nights = probe(features, [light.replace("dusk", "") for light in lights])["night"]
+
+    # "dry" is a class of its own to the probe, since at night it stands for no kind of sky.
+    names = [
+        i.label if i.label in classes or light == "night" else ""
+        for i, light in zip(items, lights, strict=True)
     ]
-
-
-def _night(item: LabelledPicture, picture: Picture) -> float:
-    if isinstance(item, Drive):
-        return {"day": 0.0, "night": 1.0}.get(item.light, np.nan)
-    return 0.0 if item.label in ALIKE_AT_NIGHT or picture[::8, ::8].mean() > BRIGHT else np.nan
+    chances = probe(features, names)
+    opinions = sum(
+        np.outer(p, (open_ := allowed(name, classes)) / open_.sum()) for name, p in chances.items()
+    )
+    taught = []
+    rows = zip(
+        examples, lights, nights, np.asarray(opinions), principal_components(features), strict=True
+    )
+    for example, light, night, opinion, components in rows:
+        given = opinion * allowed(example.label, classes) + 1e-9
+        # A partial label is sure, as far as it goes. A whole one may be wrong.
+        share = 0.1 if example.label == "dry" and not light else TEACHERS_SHARE
+        target = (1 - share) * given / given.sum() + share * opinion
+        if not light:
+            example = replace(example, night=1.0 if night > 0.7 else 0.0 if night < 0.5 else None)
+        taught.append(replace(example, target=target, features=components))
+    return taught

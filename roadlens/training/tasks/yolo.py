@@ -11,9 +11,7 @@ from torch import Tensor, nn
 
 from modeling.yolo.loss import NO_OBJECT, BoxLoss, yolo_loss
 from roadlens.evaluation.boxes import Matches
-from roadlens.training.cache import AT_ONCE
 from roadlens.training.recipe import checked
-from roadlens.training.synthesis import on_device
 from roadlens.training.synthesis.sign_bank import load, sign_bank
 from roadlens.training.synthesis.windows import Window, WindowSettings, pasted_window, sign_windows
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of
@@ -24,6 +22,7 @@ from zoo.store.sources import locate
 
 OWN_OBJECTS = 24  # the most that a window's scene may add to the pasted ones
 WHOLE_SCENES = 24  # to validate on
+AT_ONCE = 32  # windows, in validation
 
 
 class Settings(WindowSettings):
@@ -80,9 +79,8 @@ class YoloTask(TrainingTask):
         }
 
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor:
-        settings, pictures = self.settings, on_device.recolour(batch["pictures"], 0.7)
-        heads = learner(ops.normalise(pictures, self.config.preprocessing))
-        anchors = ops.constant(tuple(self.anchors.flatten().tolist()), pictures.device).view(9, 2)
+        settings, anchors = self.settings, self.anchors.to(batch["targets"].device)
+        heads = learner(ops.normalise(batch["pictures"], self.config.preprocessing))
         return yolo_loss(heads, batch["targets"], anchors, settings.box_loss, settings.focal)
 
     def validate(self, learner: nn.Module) -> dict[str, float]:
