@@ -48,18 +48,16 @@ def finder_boxes(cells: Tensor, column: Tensor, row: Tensor) -> Tensor:
 class Reader(nn.Module):
     """Class logits (the last is "not a sign") and the sign's box, in fractions of the crop."""
 
-    centred_box: Tensor
-
-    def __init__(self, classes: int, hidden: int = 320, width: int = 64) -> None:
+    def __init__(self, classes: int, hidden: int = 320) -> None:
         super().__init__()
         self.features = nn.Sequential(
             CBL(3, 32, 5, 2),  # 24 x 24
             CBL(32, 32, 3),
-            CBL(32, width, 3, 2),  # 12 x 12
-            Residual(CBL(width, width, 3), CBL(width, width, 3)),
-            CBL(width, 2 * width, 3, 2),  # 6 x 6
-            Residual(CBL(2 * width, 2 * width, 3)),
-            CBL(2 * width, 192, 3, 2),  # 3 x 3
+            CBL(32, 64, 3, 2),  # 12 x 12
+            Residual(CBL(64, 64, 3), CBL(64, 64, 3)),
+            CBL(64, 128, 3, 2),  # 6 x 6
+            Residual(CBL(128, 128, 3)),
+            CBL(128, 192, 3, 2),  # 3 x 3
         )
         self.hidden = nn.Sequential(
             nn.Flatten(),
@@ -71,8 +69,6 @@ class Reader(nn.Module):
         self.refine = nn.Linear(hidden, 4)
         nn.init.zeros_(self.refine.weight)
         nn.init.zeros_(self.refine.bias)
-        centred = 0.5 + torch.tensor([-0.5, -0.5, 0.5, 0.5]) / MARGIN
-        self.register_buffer("centred_box", centred, persistent=False)
 
     def embed(self, crops: Tensor) -> Tensor:
         # Each crop gets the same brightness and contrast, so that dusk and fog look like noon.
@@ -82,7 +78,8 @@ class Reader(nn.Module):
 
     def forward(self, crops: Tensor) -> tuple[Tensor, Tensor]:
         x = self.embed(crops)
-        return self.classify(x), self.centred_box + 0.05 * self.refine(x)
+        centred_box = 0.5 + x.new_tensor([-0.5, -0.5, 0.5, 0.5]) / MARGIN
+        return self.classify(x), centred_box + 0.05 * self.refine(x)
 
 
 class SignsFast(nn.Module):
@@ -94,10 +91,8 @@ class SignsFast(nn.Module):
 
     exemplars: Tensor
 
-    def __init__(
-        self, classes: int, hidden: int = 320, exemplars: int = 0, width: int = 64
-    ) -> None:
+    def __init__(self, classes: int, hidden: int = 320, exemplars: int = 0) -> None:
         super().__init__()
         self.finder = Finder()
-        self.reader = Reader(classes, hidden, width)
+        self.reader = Reader(classes, hidden)
         self.register_buffer("exemplars", torch.zeros(exemplars, hidden), persistent=exemplars > 0)
