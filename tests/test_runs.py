@@ -15,6 +15,7 @@ from torch import nn
 
 from roadlens import DataError, Lens
 from roadlens.training import loop
+from roadlens.training.engine import parallel
 from roadlens.training.history.checkpoint import read_checkpoint
 from roadlens.training.recipe import load_recipe
 from roadlens.training.tasks.segmenter import SegmenterTask
@@ -209,12 +210,11 @@ def test_a_tuned_card_keeps_its_bases_terms_and_its_example_runs(data, monkeypat
 
 
 def test_workers_that_are_not_forked_give_the_same_weights(data, monkeypatch):
-    monkeypatch.setattr(
-        loop, "DataLoader", partial(loop.DataLoader, multiprocessing_context="spawn")
-    )
+    spawning = partial(parallel.DataLoader, multiprocessing_context="spawn")
+    monkeypatch.setattr(parallel, "DataLoader", spawning)
     no_road = "data.without_road=[{files='images/0.png'}]"  # which the task keeps in a closure
     spawned = weights(data, no_road, "name=spawned", workers=1)
-    monkeypatch.setattr(loop, "DataLoader", loop.DataLoader.func)
+    monkeypatch.setattr(parallel, "DataLoader", spawning.func)
     assert spawned == weights(data, no_road)
 
 

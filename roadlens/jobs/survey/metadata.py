@@ -101,7 +101,8 @@ def has_exiftool() -> bool:
 
 
 def clip_metadata(clip: Clip) -> Metadata:
-    tags = {name.lower(): value for name, value in clip.metadata.items()}
+    # FFmpeg joins the values of a tag that a file has twice.
+    tags = {name.lower(): value.split(";")[0] for name, value in clip.metadata.items()}
     clock = _clock(tags.get("com.apple.quicktime.creationdate"))
     if not clock and (clock := _clock(tags.get("creation_time"))):
         if "com.android.version" in tags:  # true UTC, but written when the recording ends
