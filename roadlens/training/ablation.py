@@ -90,7 +90,7 @@ _RSFNS = {
 STUDIES = {
     "detector": Study(
         "yolov5s-cbam-asff",
-        ["options.width=32", "schedule.echo=2"],
+        ["options.width=64"],
         _YOLOS,
         list(_YOLOS),
         _test_detector,
