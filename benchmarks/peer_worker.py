@@ -15,10 +15,13 @@ os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false", "YOLO_CONFIG
 sys.modules["openvino_telemetry"] = None
 
 import pillow_heif  # noqa: E402
+import torch  # noqa: E402
 from ultralytics import YOLO, settings  # noqa: E402
 
 settings.update({"sync": False})
 pillow_heif.register_heif_opener()
+# Ultralytics exports through torch.jit.trace, which PyTorch no longer has.
+torch.jit.trace = lambda model, picture, **_: torch.export.export(model, (picture,))
 
 SIZE = 736, 1280
 MODEL = Path("1280x736_openvino_model")
