@@ -16,7 +16,6 @@ from tqdm import tqdm
 
 from roadlens.errors import DataError
 from roadlens.evaluation.plots import training_curves
-from roadlens.training.engine.echo import Echo
 from roadlens.training.engine.optimizers import learning_rate, make_optimizer
 from roadlens.training.engine.parallel import in_processes
 from roadlens.training.history.checkpoint import Checkpoint, Progress
@@ -66,13 +65,12 @@ def fit(task: TrainingTask, accelerator: Accelerator, on_start: Callable[[], Non
     if accelerator.is_main_process:
         on_start()
 
-    echo = Echo(schedule.batch)
     make = partial(batch_of_step, task, accelerator.process_index)
     batches = in_processes(make, range(progress.step, steps), run.workers)
     quiet = not accelerator.is_main_process
     bar = tqdm(batches, run.folder.name, steps, initial=progress.step, disable=quiet, mininterval=2)
     learner.eval()
-    for fresh in bar:
+    for batch in bar:
         torch.manual_seed(run.recipe.seed * 1_000_003 + progress.step)
         if not learner.training:
             wrapped.train()
@@ -80,7 +78,7 @@ def fit(task: TrainingTask, accelerator: Accelerator, on_start: Callable[[], Non
                 module.eval()
         for group in optimizer.param_groups:
             group["lr"] = group["share"] * learning_rate(schedule, progress.step, steps, per_epoch)
-        loss = task.loss(wrapped, echo(send_to_device(fresh, device)))
+        loss = task.loss(wrapped, send_to_device(batch, device))
         if not loss.isfinite():
             raise DataError(f"The loss is {loss:g} at step {progress.step}: lower schedule.lr.")
         accelerator.backward(loss)

@@ -33,7 +33,6 @@ class Schedule(Strict):
     steps: PositiveInt | None = None  # if absent, `epochs` decides
     epochs: PositiveInt = 10
     batch: PositiveInt = 16  # per process
-    echo: PositiveInt = 1  # how often a sample is learnt from, so that a GPU need not wait for data
     optimizer: Literal["adamw", "sgd", "muon"] = "adamw"
     muon_width: PositiveInt = 256  # wider layers use AdamW: Muon would cost more than the batch
     lr: PositiveFloat = 1e-3
@@ -44,11 +43,6 @@ class Schedule(Strict):
     frozen: list[str] = []  # modules that do not learn
     lr_scale: dict[str, float] = {}  # module -> the factor on its learning rate
     validate_every: PositiveInt = 200
-
-    @property
-    def fresh(self) -> int:
-        """How many samples are made for each step."""
-        return -(-self.batch // self.echo)
 
 
 class Recipe(Strict):

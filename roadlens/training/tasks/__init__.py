@@ -9,7 +9,6 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from roadlens.errors import DataError
-from roadlens.training.engine.echo import Batch
 from roadlens.training.run import Run
 from zoo import registry
 from zoo.store.config import ModelConfig, Preprocessing, Task, read_config
@@ -17,6 +16,7 @@ from zoo.store.folder import read_weights
 from zoo.store.sources import locate
 
 __all__ = ["Batch", "Run", "TrainingTask", "device_of", "part"]
+Batch = dict[str, Tensor]
 
 
 class TrainingTask(ABC):
@@ -74,7 +74,7 @@ class TrainingTask(ABC):
 
     @abstractmethod
     def batch(self, rng: Generator) -> Batch:
-        """`schedule.fresh` samples, decided by the generator alone. Each is a row of every tensor."""
+        """One batch, decided by the generator alone."""
 
     @abstractmethod
     def loss(self, learner: nn.Module, batch: Batch) -> Tensor: ...

@@ -57,7 +57,7 @@ class FinderTask(TrainingTask):
         return target
 
     def batch(self, rng: Generator) -> Batch:
-        count = self.run.recipe.schedule.fresh
+        count = self.run.recipe.schedule.batch
         windows = [pasted_window(self.bank, self.settings, rng) for _ in range(count)]
         return {
             "pictures": torch.from_numpy(np.stack([window.picture for window in windows])),

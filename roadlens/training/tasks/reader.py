@@ -195,7 +195,7 @@ class ReaderTask(TrainingTask):
         return pasted_crop(bank, bank.decoy(rng), size, rng)
 
     def batch(self, rng: Generator) -> Batch:
-        crops = [self._crop(rng) for _ in range(self.run.recipe.schedule.fresh)]
+        crops = [self._crop(rng) for _ in range(self.run.recipe.schedule.batch)]
         pictures = (as_photographed(crop.picture, self.settings.corrupted, rng) for crop in crops)
         return {
             "crops": torch.cat(
@@ -235,7 +235,7 @@ class ReaderTask(TrainingTask):
         if not (count := len(network.exemplars)):
             return
         rng, device, embeddings = np.random.default_rng(0), device_of(network.reader), []
-        for _ in range(12 * count // self.run.recipe.schedule.fresh + 1):
+        for _ in range(12 * count // self.run.recipe.schedule.batch + 1):
             crops = ops.normalise(self.batch(rng)["crops"].to(device), self.config.preprocessing)
             embeddings.append(network.reader.embed(crops).float().cpu())
         network.exemplars = far_apart(torch.cat(embeddings), count)

@@ -171,7 +171,7 @@ class SegmenterTask(TrainingTask):
         width, height = self.settings.crop
         size = (height, width) if rng.random() < self.settings.upright else (width, height)
         pictures, masks, places = [], [], []
-        chosen = rng.choice(len(self.samples), self.run.recipe.schedule.fresh, p=self.chances)
+        chosen = rng.choice(len(self.samples), self.run.recipe.schedule.batch, p=self.chances)
         for i in chosen:
             picture, mask = self.samples[i].read()
             least, dark = 0.45 if rng.random() < 0.75 else 0.15, picture[::8, ::8].mean() < DARK

@@ -56,7 +56,7 @@ class TeacherTask(TrainingTask):
         return network.get_submodule("head")
 
     def batch(self, rng: Generator) -> Batch:
-        chosen = rng.choice(len(self.masks), self.run.recipe.schedule.fresh, p=self.chances)
+        chosen = rng.choice(len(self.masks), self.run.recipe.schedule.batch, p=self.chances)
         return {
             "features": torch.from_numpy(np.stack([self.features[i] for i in chosen])).float(),
             "masks": torch.from_numpy(np.stack([self.masks[i] for i in chosen])).long(),

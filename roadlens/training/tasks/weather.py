@@ -135,7 +135,7 @@ class WeatherTask(TrainingTask):
         return replace(example, picture=picture), mask
 
     def batch(self, rng: Generator) -> Batch:
-        count = self.run.recipe.schedule.fresh
+        count = self.run.recipe.schedule.batch
         examples, masks = zip(
             *(self._augmented(self._example(rng), rng) for _ in range(count)), strict=True
         )

@@ -72,7 +72,7 @@ class YoloTask(TrainingTask):
         return np.array((rows + [[NO_OBJECT, 0, 0, 1, 1]] * most)[:most], np.float32)
 
     def batch(self, rng: Generator) -> Batch:
-        windows = [self._window(rng) for _ in range(self.run.recipe.schedule.fresh)]
+        windows = [self._window(rng) for _ in range(self.run.recipe.schedule.batch)]
         return {
             "pictures": torch.from_numpy(np.stack([window.picture for window in windows])),
             "targets": torch.from_numpy(np.stack([self._targets(window) for window in windows])),
