@@ -125,6 +125,7 @@ def test_a_weather_model_learns_from_its_teacher(tmp_path):
         text_config=tiny | {"num_hidden_layers": 1},
         vision_config=tiny | {"num_hidden_layers": 4, "image_size": 32},
     )
+    torch.manual_seed(0)
     transformers.SiglipModel(config).save_pretrained(tmp_path / "siglip")
     for folder, count in (("labelled/train", 2), ("labelled/val", 1), ("more", 32)):
         for weather in ("sunny", "snowy"):
@@ -138,7 +139,7 @@ def test_a_weather_model_learns_from_its_teacher(tmp_path):
         architecture="rsfn",
         start="rsfn",
         preprocessing={"size": (64, 64)},
-        schedule={"steps": 20, "batch": 6, "warmup": 0, "frozen": ["network.conv_1"]},
+        schedule={"steps": 40, "batch": 8, "warmup": 5, "lr": 2e-4, "frozen": ["network.conv_1"]},
         data={
             "folder": "labelled",
             "crop": 64,

@@ -46,7 +46,7 @@ def probe(features: np.ndarray, labels: Sequence[str]) -> dict[str, np.ndarray]:
     The probe is too stiff to learn a wrong label, so it disagrees with those.
     """
     x, given = _standardised(features), np.array(labels)
-    fitted = LogisticRegression(C=8, max_iter=300).fit(x[given != ""], given[given != ""])
+    fitted = LogisticRegression(alpha=1 / 8, max_iter=300).fit(x[given != ""], given[given != ""])
     return dict(zip(fitted.classes_.tolist(), fitted.predict_proba(x).T, strict=True))
 
 
