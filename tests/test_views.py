@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import base64
+import csv
 import re
 import shutil
 import threading
@@ -15,13 +16,14 @@ from helpers import ROOT, quadrants, write_clip
 from PIL import Image
 
 from roadlens import RoadLensError, Scene, Sign, Weather
+from roadlens.media.outputs import write_csv
 from roadlens.web import page
 from roadlens.web.services import clips
 from roadlens.web.services.host import Host
 from roadlens.web.services.photos import Findings
 from roadlens.web.services.shelf import Shelf
 from roadlens.web.settings import Settings
-from roadlens.web.tabs import inside_signs, video
+from roadlens.web.tabs import inside_ablations, inside_signs, video
 from roadlens.web.views import answers
 from roadlens.web.views.state import VIEWS, State
 from roadlens.words import WORDS, translated
@@ -128,6 +130,24 @@ def test_night_and_doubt_are_put_in_words():
     torn = Weather(dict(zip(CLASSES, (0.3, 0.3, 0.4, 0, 0), strict=True)), night=0.1)
     assert text(answers.verdict(torn)) == "Unsure, perhaps Rainy · Day"
     assert "not sure" in text(answers.weather_bars(torn))
+
+
+def test_an_ablation_is_drawn_with_its_spread(tmp_path, monkeypatch):
+    header, row = ["variant", "measure", "mean", "low", "high"], ["rsfn", "F", 0.8, 0.75, 0.9]
+    write_csv(tmp_path / "ablation-weather.csv", header, [row, ["rsfn", "other", 0.1, 0, 0.2]])
+    monkeypatch.setattr(inside_ablations, "RESULTS", tmp_path)
+    chart = inside_ablations.ablation("weather", {"F": "measure-roads"})
+    assert re.findall('style="(.*?)"', chart) == ["--p:80.0%;--low:75.0%;--high:90.0%"]
+
+
+def test_the_manual_has_the_ablation_that_the_page_draws():
+    manual = (ROOT / "docs/papers.md").read_text(encoding="utf-8")
+    with (inside_ablations.RESULTS / "ablation-weather.csv").open(encoding="utf-8-sig") as file:
+        _, *rows = csv.reader(file)
+    assert len(rows) == 16
+    for variant, _, *spread in rows:
+        line = re.search(rf"\(`{variant}`\) \|.*", manual)[0]
+        assert "{:.3f} ({:.3f} to {:.3f})".format(*map(float, spread)) in line
 
 
 def test_a_flat_gate_looks_flat_and_is_called_flat():

@@ -1,6 +1,7 @@
 """The Inside tab: each paper's stages on the visitor's photo."""
 
 from roadlens.web.services.host import Host
+from roadlens.web.tabs.inside_ablations import ablation
 from roadlens.web.tabs.inside_signs import STRIDES, inside_signs
 from roadlens.web.tabs.inside_weather import inside_weather
 from roadlens.web.views import markup
@@ -22,6 +23,7 @@ def panel(host: Host) -> str:
     return (
         _heading("inside-weather", reset + branch)
         + inside_weather.slot(coming)
+        + ablation("weather", {"road scenes": "measure-roads", "drives by day": "measure-drives"})
         + _heading("inside-signs", levels)
         + inside_signs.slot(coming)
     )
