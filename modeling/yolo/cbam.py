@@ -54,9 +54,11 @@ class SpatialGate(nn.Module):
 
 
 class CBAM(nn.Module):
-    def __init__(self, channels: int, window: int | None = None, gate_norm: bool = False) -> None:
+    def __init__(
+        self, channels: int, window: int | None = None, gate_norm: bool = False, reduction: int = 16
+    ) -> None:
         super().__init__()
-        self.channel = ChannelGate(channels, window)
+        self.channel = ChannelGate(channels, window, reduction)
         self.spatial = SpatialGate(gate_norm)
 
     def forward(self, x: Tensor) -> Tensor:

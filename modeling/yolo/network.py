@@ -71,12 +71,15 @@ class SPP(nn.Module):
 class Neck(nn.Module):
     """FPN from coarse to fine, then PAN from fine to coarse. Comments give widths for c = 128."""
 
-    def __init__(self, c: int, cbam: bool, window: int | None, gate_norm: bool) -> None:
+    def __init__(
+        self, c: int, cbam: bool, window: int | None, gate_norm: bool, reduction: int
+    ) -> None:
         super().__init__()
 
         def block(c_in: int, c_out: int, stride: int) -> CSP:
             cells = window // stride if window else None
-            return csp2(c_in, c_out, CBAM(c_out // 2, cells, gate_norm) if cbam else None)
+            attention = CBAM(c_out // 2, cells, gate_norm, reduction) if cbam else None
+            return csp2(c_in, c_out, attention)
 
         self.narrow5, self.fpn4 = CBL(4 * c, 2 * c), block(4 * c, 2 * c, 16)
         self.narrow4, self.fpn3 = CBL(2 * c, c), block(2 * c, c, 8)
@@ -98,8 +101,8 @@ class Neck(nn.Module):
 class YOLOv5s(nn.Module):
     """Three maps, N x 3 (5 + classes) x H x W: per anchor a box, objectness and class logits.
 
-    `anchors` are nine (width, height) in px, smallest first. `window` (in px) and `gate_norm` are
-    CBAM's. `width` is the number of channels at stride 8, which sets all the others.
+    `anchors` are nine (width, height) in px, smallest first. `window` (in px), `gate_norm` and
+    `reduction` are CBAM's. `width` is the number of channels at stride 8, which sets all the others.
     """
 
     def __init__(
@@ -111,6 +114,7 @@ class YOLOv5s(nn.Module):
         window: int | None = None,
         gate_norm: bool = False,
         width: int = 128,
+        reduction: int = 16,
     ) -> None:
         super().__init__()
         self.anchors = anchors
@@ -119,7 +123,7 @@ class YOLOv5s(nn.Module):
         self.stage3 = nn.Sequential(CBL(c2, c3, 3, 2), csp1(c3, 3))
         self.stage4 = nn.Sequential(CBL(c3, c4, 3, 2), csp1(c4, 3))
         self.stage5 = nn.Sequential(CBL(c4, c5, 3, 2), SPP(c5), csp2(c5, c5))
-        self.neck = Neck(width, cbam, window, gate_norm)
+        self.neck = Neck(width, cbam, window, gate_norm, reduction)
         self.fusions = nn.ModuleList(ASFF((c3, c4, c5), level) for level in range(3) if asff)
         self.heads = nn.ModuleList()
         prior = torch.tensor([0, 0, 0, 0, -5] + [-math.log(classes + 1)] * classes)

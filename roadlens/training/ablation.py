@@ -1,21 +1,24 @@
 """The papers' ablations: variants of one recipe with one budget, measured on the same pictures."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from modeling.baselines import NAMES
+from roadlens.datasets.boxes import read_boxes
 from roadlens.datasets.drives import read_drives
 from roadlens.errors import DataError
 from roadlens.evaluation.cost import cost
 from roadlens.evaluation.evaluate import evaluate, lens_for
 from roadlens.evaluation.report import Figures
+from roadlens.evaluation.signs import evaluate_scenes
 from roadlens.evaluation.weather_suite import evaluate_drives
 from roadlens.media.outputs import write_csv
 from roadlens.pipeline import Lens
+from roadlens.signs import UNKNOWN, family
 from roadlens.training.recipe import load_recipe
 from roadlens.training.train import train
 from zoo.store.config import read_config
@@ -29,7 +32,6 @@ class Study:
     usual: Sequence[str]
     test: Callable[[Lens, Path], Figures]
     side: int  # of the picture for which cost is given
-    validations: int = 1  # in each run
 
 
 def _yolo(cbam: bool, asff: bool) -> list[str]:
@@ -57,7 +59,12 @@ def _baseline(name: str) -> list[str]:
 
 
 def _test_detector(lens: Lens, data: Path) -> Figures:
-    figures = evaluate(lens, data / "signs/tt100k", tt100k_45=True).figures
+    """A box is right if it has the sign's family: prohibitory, mandatory or warning."""
+    scenes = [
+        replace(scene, labels=tuple(family(code) or code for code in scene.labels))
+        for scene in read_boxes(data / "signs/tt100k", "test")
+    ]
+    figures = evaluate_scenes(lens, scenes, UNKNOWN).figures
     return {name: figures[name] for name in ("mAP50", "mAP50-95", "precision", "recall", "F1")}
 
 
@@ -90,12 +97,12 @@ _RSFNS = {
 STUDIES = {
     "detector": Study(
         "yolov5s-cbam-asff",
-        ["options.width=64"],
+        # A quarter of the width, with the channel gates' hidden layers as wide as before.
+        ["options.width=32", "options.reduction=4", "data.classes=families", "data.pasted=[2,24]"],
         _YOLOS,
         list(_YOLOS),
         _test_detector,
         640,
-        validations=5,
     ),
     "weather": Study(
         "rsfn",
@@ -128,8 +135,7 @@ def ablate(
     study = STUDIES[name]
     if unknown := set(variants) - set(study.variants):
         raise DataError(f"{min(unknown)} is not one of the variants {', '.join(study.variants)}.")
-    between = -(-steps // study.validations)
-    budget = [f"schedule.steps={steps}", f"schedule.validate_every={between}", "eight_bit=false"]
+    budget = [f"schedule.steps={steps}", f"schedule.validate_every={steps}", "eight_bit=false"]
     lines, rows, prepared = [], [], dict[str, Any]()
     for variant in variants or study.usual:
         tested = []

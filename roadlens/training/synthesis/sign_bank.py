@@ -16,7 +16,7 @@ from roadlens.datasets.boxes import BoxedPicture, read_boxes
 from roadlens.datasets.files import files_in, held_out, split_of, unpacked
 from roadlens.drawing.sign_art import OUTLINES
 from roadlens.media.photo import Picture, read_photo
-from roadlens.signs import CODES, TT100K_45, family, meaning, split_number
+from roadlens.signs import CODES, TT100K_45, UNKNOWN, family, meaning, split_number
 from roadlens.signs.names import label_in
 from roadlens.training.engine.parallel import in_processes, in_threads
 from roadlens.training.picks import Pick, pick
@@ -52,7 +52,7 @@ class Crops(Strict):
 
 
 class BankSettings(Strict):
-    classes: Literal["labelled", "every-sign", "tt100k-45"] = "labelled"
+    classes: Literal["labelled", "every-sign", "tt100k-45", "families"] = "labelled"
     scenes: list[str] = ["."]
     class_map: dict[str, str] = {}  # renames the scenes' classes
     partly_labelled: list[str] = []  # scenes in which an unboxed area may hold a sign
@@ -98,7 +98,7 @@ class SignBank:
         real: dict[str, list[tuple[Cutout, float]]] = defaultdict(list)
         for cutout, weight in self._real_cutouts(data, cache_folder):
             real[cutout.code].append((cutout, weight))
-        fixed = {"every-sign": CODES, "tt100k-45": TT100K_45}
+        fixed = {"every-sign": CODES, "tt100k-45": TT100K_45, "families": list(UNKNOWN)}
         self.classes = fixed.get(settings.classes, sorted(real))
         self._numbers = {code: number for number, code in enumerate(self.classes)}
         self.real = {code: [cutout for cutout, _ in found] for code, found in real.items()}
@@ -175,9 +175,13 @@ class SignBank:
 
     def label(self, code: str) -> int:
         """The class number. A sign that is no class is its family's unknown, if every sign counts."""
-        if code not in self._numbers and self.settings.classes == "every-sign":
+        if code not in self._numbers and self.settings.classes in ("every-sign", "families"):
             code = family(code) or code
         return self._numbers.get(code, -1)
+
+    def class_of(self, code: str) -> str:
+        """The class that a sign is taught as, or its own code if there is none."""
+        return self.classes[number] if (number := self.label(code)) >= 0 else code
 
     def sign(self, rng: Generator) -> Cutout:
         """A sign, at times against the light or in the headlights."""

@@ -56,7 +56,9 @@ class YoloTask(TrainingTask):
         """The options of the `start` model without which its weights would not fit."""
         start = self.run.recipe.start
         theirs = read_config(locate(self.run.model(start))).options if start else {}
-        return {name: theirs[name] for name in ("gate_norm", "width") if name in theirs}
+        return {
+            name: theirs[name] for name in ("gate_norm", "width", "reduction") if name in theirs
+        }
 
     def _window(self, rng: Generator) -> Window:
         return pasted_window(self.bank, self.settings, rng)
@@ -97,13 +99,10 @@ class YoloTask(TrainingTask):
                 frames = torch.from_numpy(np.stack([window.picture for window in windows]))
                 answers = yolo_detect(frames, run, self.anchors, 0.01)
                 for window, found in zip(windows, answers, strict=True):
-                    codes, truth = (
-                        [classes[label] for label in found.labels],
-                        np.array(window.boxes),
-                    )
-                    matches.add(
-                        truth.reshape(-1, 4), window.codes, found.boxes, codes, found.scores
-                    )
+                    truth = np.reshape(window.boxes, (-1, 4))
+                    wanted = [self.bank.class_of(code) for code in window.codes]
+                    codes = [classes[label] for label in found.labels]
+                    matches.add(truth, wanted, found.boxes, codes, found.scores)
             return matches.figures()
 
         held, scenes = self.validation, self.bank.val_scenes[:WHOLE_SCENES]
