@@ -82,6 +82,14 @@ def _test_weather(lens: Lens, data: Path) -> Figures:
     }
 
 
+# A network and a task that are small enough to level off in ten minutes on a processor.
+_NARROW_YOLO = [
+    "options.width=32",
+    "options.reduction=4",  # which leaves the channel gates' hidden layers as wide as they were
+    "data.classes=families",
+    "data.pasted=[2,24]",
+    "schedule.lr=8e-3",
+]
 _YOLOS = {
     "yolov5s": _yolo(False, False),
     "yolov5s-cbam": _yolo(True, False),
@@ -97,8 +105,7 @@ _RSFNS = {
 STUDIES = {
     "detector": Study(
         "yolov5s-cbam-asff",
-        # A quarter of the width, with the channel gates' hidden layers as wide as before.
-        ["options.width=32", "options.reduction=4", "data.classes=families", "data.pasted=[2,24]"],
+        _NARROW_YOLO,
         _YOLOS,
         list(_YOLOS),
         _test_detector,
