@@ -1,5 +1,6 @@
 """Finding the picture inside plain bars, as in a phone's screenshot or a letterboxed clip."""
 
+import cv2
 import numpy as np
 from torch import Tensor
 
@@ -23,9 +24,9 @@ def _between_rows(frame: Tensor) -> tuple[int, int]:
     """
     height, width = frame.shape[:2]
     step = -(-height // LINES)
-    rows = frame[::step, :: -(-width // POINTS)].cpu().numpy().astype(np.int16)
-    colour = np.median(rows[0], axis=0).astype(np.int16)
-    flat = np.flatnonzero(np.abs(rows - colour).max((1, 2)) <= FLAT)
+    rows = frame[::step, :: -(-width // POINTS)].cpu().contiguous().numpy()
+    colour = np.median(rows[0], axis=0).round()
+    flat = np.flatnonzero(cv2.inRange(rows, colour - FLAT, colour + FLAT).all(1))
     gaps = np.diff(flat, prepend=-1, append=len(rows))
     longest = int(gaps.argmax())
     if longest in (0, len(flat)) or gaps[longest] < max(SMALLEST * len(rows), 2):

@@ -15,6 +15,7 @@ from zoo.runtime import ops
 from zoo.runtime.runtime import Compiling
 
 CANDIDATE = 0.25  # the finder's score from which the reader is asked
+MAYBE = 0.3  # the reader's belief in any sign from which it looks again
 CROPS_AT_ONCE = 256
 SMALLEST_WARNING = 18  # px; in a smaller one the symbol is under 8 px, and any name is a guess
 
@@ -31,8 +32,11 @@ class FastDetector(Detector):
 
     def parts(self) -> dict[str, Part]:
         # Between 8-bit layers, converting to bf16 costs more than it saves.
-        finding = Compiling(light=True, copies=3, bf16=not self.config.input_ranges)
-        reading = Compiling(light=True, copies=3)
+        rounded = {name.split(".")[0] for name in self.config.input_ranges}
+        finding, reading = (
+            Compiling(light=True, copies=3, bf16=half not in rounded)
+            for half in ("finder", "reader")
+        )
         return {
             "finder": Part(
                 lambda net, x: (with_peaks(net(x)),),
@@ -79,7 +83,7 @@ class FastDetector(Detector):
         What may be a sign gets a second look, through its tightened box.
         """
         chances, boxes = (x.clone() for x in self._look(frame, boxes))
-        if (again := chances.sum(1) > 0.2).any():
+        if (again := chances.sum(1) > MAYBE).any():
             more_chances, tighter = self._look(frame, boxes[again])
             chances[again] = (chances[again] + more_chances) / 2
             boxes[again] = (boxes[again] + tighter) / 2
