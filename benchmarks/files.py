@@ -1,6 +1,5 @@
 """File in to files out, against the peer on the same files."""
 
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -93,7 +92,6 @@ def _page_rows(photos: list[Path], on_command_line: float) -> Iterator[str]:
     with running_page() as page, httpx.Client(timeout=120, trust_env=False) as http:
         send = partial(through_page, page.client())
         send(photos[0])
-        time.sleep(4)  # its warm-up
         for at_once, some in ((1, photos[:40]), (4, photos[40:])):
             with ThreadPoolExecutor(at_once) as pool:
                 rate = len(some) / seconds(lambda pool=pool, some=some: [*pool.map(send, some)])

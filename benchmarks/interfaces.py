@@ -86,9 +86,12 @@ def running_page(**options: Any) -> Iterator[Page]:
     )
     try:
         for _ in range(1200):
+            assert process.poll() is None, "the page did not start"
             with contextlib.suppress(OSError), urllib.request.urlopen(url + "config"):
                 break
             time.sleep(0.05)
+        while process.cpu_percent(interval=1) > 20:  # it is still warming up
+            pass
         yield Page(url, process)
     finally:
         process.terminate()
