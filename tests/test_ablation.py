@@ -2,8 +2,13 @@ import csv
 
 from PIL import Image
 
+from modeling.yolo.cbam import ChannelGate
+from modeling.yolo.network import YOLOv5s
 from roadlens.examples.drawn import draw_scene
-from roadlens.training.ablation import ablate
+from roadlens.training.ablation import STUDIES, ablate
+from roadlens.training.recipe import load_recipe
+from roadlens.training.tasks import Run
+from roadlens.training.tasks.yolo import YoloTask
 
 
 def test_an_ablation_reports_the_spread_over_seeds_and_the_costs(tmp_path):
@@ -24,3 +29,21 @@ def test_an_ablation_reports_the_spread_over_seeds_and_the_costs(tmp_path):
     assert row["variant"] == "resnet18" and float(row["low"]) <= float(row["mean"]) <= float(
         row["high"]
     )
+
+
+def test_the_narrow_detector_learns_families_with_channel_gates_as_wide_as_the_full_ones(tmp_path):
+    for split in ("train", "val"):
+        (tmp_path / split).mkdir()
+        Image.fromarray(draw_scene("sunny", [], (96, 72))).save(tmp_path / split / "0.png")
+        (tmp_path / split / "0.txt").write_text("0 0.2 0.3 0.2 0.3\n1 0.7 0.3 0.2 0.3")
+    (tmp_path / "classes.txt").write_text("pl30\nw57\n")
+    settings = [*STUDIES["detector"].settings, "data.scenes=['.']", "data.more_signs="]
+    settings += [f"data.{key}=[]" for key in ("untyped", "backgrounds", "crops", "drawings")]
+    task = YoloTask(Run(load_recipe("yolov5s-cbam-asff", settings), tmp_path, tmp_path / "runs"))
+    assert task.config.classes == ["io", "po", "wo"]
+    assert [task.bank.class_of(code) for code in ("pl30", "w57", "")] == ["po", "wo", ""]
+
+    def hidden(network):
+        return [m.mlp[0].out_channels for m in network.modules() if isinstance(m, ChannelGate)]
+
+    assert hidden(task.network()) == hidden(YOLOv5s(45)) == [8, 4, 8, 16]

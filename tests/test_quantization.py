@@ -40,8 +40,8 @@ def test_a_first_layer_that_sees_the_pictures_own_bytes_runs_in_eight_bits_witho
     assert (network(x) - exact).square().mean().sqrt() < 0.03 * exact.std()
 
 
-def with_ranges(tmp_path, change):
-    folder = shutil.copytree(locate("resnet18-ppm"), tmp_path / "model")
+def with_ranges(tmp_path, change, model="resnet18-ppm"):
+    folder = shutil.copytree(locate(model), tmp_path / "model")
     config = json.loads((folder / "config.json").read_text())
     ranges = config.pop("input_ranges")
     (folder / "config.json").write_text(json.dumps(config | change(ranges)))
@@ -54,6 +54,17 @@ def test_a_folder_without_ranges_runs_in_floats_to_nearly_the_same_mask(tmp_path
     floats, integers = (Lens(None, m, None, "cpu").analyze(picture).road for m in models)
     assert (floats.margin != integers.margin).any()
     assert (floats.mask == integers.mask).mean() > 0.995
+
+
+@pytest.mark.skipif(not is_x86(), reason="only x86 processors run in 8 bits")
+def test_the_sign_reader_names_the_same_signs_in_eight_bits_as_in_floats(tmp_path, picture):
+    def without_the_readers(ranges):
+        return {"input_ranges": {k: v for k, v in ranges.items() if k.startswith("finder.")}}
+
+    models = with_ranges(tmp_path, without_the_readers, "signs-fast"), "signs-fast"
+    floats, integers = (Lens(m, None, None, "cpu").analyze(picture) for m in models)
+    assert {s.code for s in floats.signs} == {s.code for s in integers.signs} == {"pl60", "pn"}
+    assert 0 < abs(floats.scores - integers.scores).max() < 0.03
 
 
 def test_an_impossible_range_is_named(tmp_path):
