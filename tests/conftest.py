@@ -14,12 +14,15 @@ for name in [
     name for name in os.environ if name.startswith("ROADLENS_") and name != "ROADLENS_CACHE"
 ]:
     del os.environ[name]
+os.environ["OMP_WAIT_POLICY"] = "passive"  # or idle threads spin on the core of another process
 
 
 @pytest.fixture(scope="session", autouse=True)
-def cache(tmp_path_factory):
-    """Not the user's own cache, unless ROADLENS_CACHE says so."""
-    os.environ.setdefault("ROADLENS_CACHE", str(tmp_path_factory.mktemp("cache")))
+def cache(tmp_path_factory, worker_id):
+    """One for all of this run's processes. Not the user's own, unless ROADLENS_CACHE says so."""
+    own = tmp_path_factory.getbasetemp()
+    common = own if worker_id == "master" else own.parent
+    os.environ.setdefault("ROADLENS_CACHE", str(common / "cache"))
 
 
 @pytest.fixture(scope="session")
