@@ -140,11 +140,12 @@ def test_an_ablation_is_drawn_with_its_spread(tmp_path, monkeypatch):
     assert re.findall('style="(.*?)"', chart) == ["--p:80.0%;--low:75.0%;--high:90.0%"]
 
 
-def test_the_manual_has_the_ablation_that_the_page_draws():
+@pytest.mark.parametrize(("study", "count"), [("weather", 4 * 4), ("detector", 5 * 5)])
+def test_the_manual_has_the_ablation_that_the_page_draws(study, count):
     manual = (ROOT / "docs/papers.md").read_text(encoding="utf-8")
-    with (inside_ablations.RESULTS / "ablation-weather.csv").open(encoding="utf-8-sig") as file:
+    with (inside_ablations.RESULTS / f"ablation-{study}.csv").open(encoding="utf-8-sig") as file:
         _, *rows = csv.reader(file)
-    assert len(rows) == 16
+    assert len(rows) == count
     for variant, _, *spread in rows:
         line = re.search(rf"\(`{variant}`\) \|.*", manual)[0]
         assert "{:.3f} ({:.3f} to {:.3f})".format(*map(float, spread)) in line

@@ -26,4 +26,5 @@ def panel(host: Host) -> str:
         + ablation("weather", {"road scenes": "measure-roads", "drives by day": "measure-drives"})
         + _heading("inside-signs", levels)
         + inside_signs.slot(coming)
+        + ablation("detector", {"mAP50": "measure-map", "F1": "measure-f1"})
     )
