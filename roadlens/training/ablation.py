@@ -82,7 +82,7 @@ def _test_weather(lens: Lens, data: Path) -> Figures:
     }
 
 
-# A network and a task that are small enough to level off in ten minutes on a processor.
+# A network and a task that are small enough to be nearly learnt in ten minutes on a processor.
 _NARROW_YOLO = [
     "options.width=32",
     "options.reduction=4",  # which leaves the channel gates' hidden layers as wide as they were
