@@ -69,6 +69,21 @@ def test_a_model_answers_the_same_after_a_pause_has_released_its_memory(picture,
     assert released.wait(60) and lens.analyze(picture).signs == before != []
 
 
+def test_freed_memory_is_returned_while_the_models_never_pause(monkeypatch):
+    sweeper, returned = memory._Sweeper(), []
+    monkeypatch.setattr(memory, "TRIM_SECONDS", 0)
+    monkeypatch.setattr(
+        memory, "_return_freed_memory", lambda: returned.append(threading.current_thread())
+    )
+    released = threading.Event()
+    for _ in range(3000):
+        sweeper(released.set)
+        if released.wait(0.01) or sweeper._thread in returned:
+            break
+    assert sweeper._thread in returned and not released.is_set()
+    sweeper._stop()
+
+
 def test_heatmaps_go_on_while_another_thread_compiles(lens, picture):
     """torch.export patches nn.Module for the whole process while it runs."""
     scene, inside, done = lens.analyze(picture), threading.Event(), threading.Event()

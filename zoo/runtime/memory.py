@@ -1,7 +1,8 @@
 """Giving memory back to the system.
 
 A model's working memory is as large as its largest picture needed, and Linux's allocator keeps what
-was freed. Both are worth keeping while pictures follow each other, and not afterwards.
+was freed. The first is worth keeping while pictures follow each other. The second is returned now and
+then even so: pictures of many sizes leave gigabytes of gaps, and a busy page never pauses.
 """
 
 import atexit
@@ -12,6 +13,7 @@ import time
 from collections.abc import Callable
 
 IDLE_SECONDS = 2.0
+TRIM_SECONDS = 4.0  # between returns of freed memory while the models are busy
 M_ARENA_MAX = -8  # from malloc.h
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
@@ -23,6 +25,11 @@ def share_heaps() -> None:
     """
     if _glibc:
         _glibc.mallopt(M_ARENA_MAX, 2)
+
+
+def _return_freed_memory() -> None:
+    if _glibc:
+        _glibc.malloc_trim(0)
 
 
 class _Sweeper:
@@ -48,14 +55,17 @@ class _Sweeper:
             self._thread.start()
 
     def _sweep(self) -> None:
+        trimmed = time.monotonic()
         while (left := self._due - time.monotonic()) > 0:
+            if time.monotonic() - trimmed > TRIM_SECONDS:
+                _return_freed_memory()
+                trimmed = time.monotonic()
             if self._exiting.wait(left):
                 return
         releases, self._releases = self._releases, set()
         for release in releases.copy():
             release()
-        if _glibc:
-            _glibc.malloc_trim(0)
+        _return_freed_memory()
 
 
 release_when_idle = _Sweeper()
