@@ -24,5 +24,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-compile --editable ".$(if $(filter base,$*),,[$*])"
+	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter base,$*),,[$*])"
 	touch $@
