@@ -198,6 +198,20 @@ def test_a_clip_whose_visitor_has_left_stops(host, drive, monkeypatch):
     until(lambda: not run.job.folder.exists())
 
 
+def test_a_clip_that_fails_before_its_run_is_set_up_still_says_why(host, tmp_path, monkeypatch):
+    def finished_at_once(*job, submit=host.workers.submit):
+        future = submit(*job)
+        future.exception()
+        return future
+
+    monkeypatch.setattr(host.workers, "submit", finished_at_once)
+    (tmp_path / "a.mp4").touch()
+    run = host.clips.start("al", tmp_path / "a.mp4", host.lenses.free("fast"))
+    with pytest.raises(RoadLensError, match="the file is empty"):
+        run.future.result()
+    until(lambda: not run.job.folder.exists())
+
+
 def test_the_hub_is_asked_only_at_the_start(host, monkeypatch, tmp_path):
     pytest.importorskip("transformers", reason="needs the transformers extra")
     detr, pulled = "facebook/detr-resnet-50", {}

@@ -62,8 +62,8 @@ class Run:
             return record
         finally:
             self.latest = None
-            if record is None:
-                self.discard()
+            if record is None:  # not `discard`: a quick failure comes before `future` is set
+                self._storage.forget(job.folder, self._visitor)
 
     def discard(self) -> None:
         """Stop, and delete the results."""
