@@ -211,3 +211,14 @@ def test_models_and_training_need_neither_gradio_nor_pyav(photo):
         "print(roadlens.Lens(backend='torch').analyze(sys.argv[1]).weather.label)"
     )
     assert subprocess.check_output([sys.executable, "-c", program, photo], text=True) == "sunny\n"
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="with a GPU, Triton is left alone")
+def test_heatmaps_work_without_triton_and_do_not_load_it():
+    program = (
+        "import sys, roadlens; from zoo.runtime import memory; memory.leave_out_triton();"
+        "from roadlens.examples.drawn import SCENES, drawn_example;"
+        "assert roadlens.analyze(drawn_example([*SCENES][0]).path, heatmaps=True).heatmaps;"
+        "assert 'torchvision' in sys.modules and not sys.modules['triton']"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=300)

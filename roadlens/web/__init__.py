@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from zoo.runtime.machine import keep_threads_within_quota
-from zoo.runtime.memory import share_heaps
+from zoo.runtime.memory import leave_out_triton, share_heaps
 
 ZERO_GPU = os.environ.get("SPACES_ZERO_GPU", "").lower() in ("1", "t", "true")
 if ZERO_GPU:
@@ -18,6 +18,7 @@ def serve(browser: bool = False, **settings: Any) -> None:
     share_heaps()
     gc.disable()  # imports make objects that live for good, and searching them is a fifth of a start
     try:
+        leave_out_triton()
         from roadlens.web.server import Server
         from roadlens.web.settings import read_settings
     finally:

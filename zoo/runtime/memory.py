@@ -8,6 +8,7 @@ then even so: pictures of many sizes leave gigabytes of gaps, and a busy page ne
 import atexit
 import ctypes
 import platform
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -25,6 +26,17 @@ def share_heaps() -> None:
     """
     if _glibc:
         _glibc.mallopt(M_ARENA_MAX, 2)
+
+
+def leave_out_triton() -> None:
+    """Importing torchvision loads this GPU compiler, if it is installed: 66 MB that a CPU never uses.
+
+    This too changes the whole process, and is for our own server alone.
+    """
+    import torch
+
+    if not torch.cuda.is_available():
+        sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
 
 def _return_freed_memory() -> None:
