@@ -219,6 +219,8 @@ def test_heatmaps_work_without_triton_and_do_not_load_it():
         "import sys, roadlens; from zoo.runtime import memory; memory.leave_out_triton();"
         "from roadlens.examples.drawn import SCENES, drawn_example;"
         "assert roadlens.analyze(drawn_example([*SCENES][0]).path, heatmaps=True).heatmaps;"
+        "import torch.utils.flop_counter;"
         "assert 'torchvision' in sys.modules and not sys.modules['triton']"
     )
-    subprocess.run([sys.executable, "-c", program], check=True, timeout=300)
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=300)
+    assert done.returncode == 0 and b"triton" not in done.stderr, done.stderr

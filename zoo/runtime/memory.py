@@ -7,6 +7,7 @@ then even so: pictures of many sizes leave gigabytes of gaps, and a busy page ne
 
 import atexit
 import ctypes
+import logging
 import platform
 import sys
 import threading
@@ -37,6 +38,7 @@ def leave_out_triton() -> None:
 
     if not torch.cuda.is_available():
         sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+        logging.getLogger("torch.utils.flop_counter").setLevel(logging.ERROR)  # it would miss it
 
 
 def _return_freed_memory() -> None:
