@@ -9,7 +9,7 @@ from roadlens.training.recipe import label_rows
 from roadlens.training.synthesis import augment
 from roadlens.training.synthesis.more_signs import with_more_signs
 from roadlens.training.synthesis.outlines import read_outlines
-from roadlens.training.synthesis.road_scenes import SCENES
+from roadlens.training.synthesis.road_scenes import SCENES, sidelong
 
 
 @pytest.fixture
@@ -49,11 +49,22 @@ def test_drawn_scenes_keep_the_mask_true(street, name, road):
         assert (drawn.shape, drawn.dtype, new.dtype) == (picture.shape, np.uint8, np.uint8)
         if name == "bars":
             assert (new <= mask).all() and (drawn[new != mask].std(-1) == 0).all()
+        elif name == "verge":
+            assert (new <= mask).all() and (new[:48] == mask[:48]).all()
+            assert (drawn != picture).any(-1)[new != mask].all()
         elif name == "bonnet":
             assert (new <= mask).all() and (new[:55] == mask[:55]).all()
             assert not road or new.sum() < mask.sum()
         else:
             assert (new == mask).all()
+
+
+def test_a_sidelong_view_has_one_side_of_the_street_and_ends_below_the_horizon(street):
+    rng = np.random.default_rng(0)
+    views = [street[1][sidelong(street[1], rng)] for _ in range(40)]
+    assert all(view[-1].any() and 50 < view.shape[1] < 102 for view in views)
+    assert {(view[-1, 0], view[-1, -1]) for view in views} >= {(0, 1), (1, 0)}
+    assert np.ones((1, 1))[sidelong(np.zeros((1, 1), np.uint8), rng)].size
 
 
 def test_snow_lies_beside_the_road_and_night_darkens_the_sky(street):

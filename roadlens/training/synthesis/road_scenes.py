@@ -155,6 +155,40 @@ def bonnet(picture: Picture, mask: np.ndarray, rng: Generator) -> Masked:
     return _bytes(picture + (body - picture) * cover), mask * (depth[:, :, 0] < 0)
 
 
+def verge(picture: Picture, mask: np.ndarray, rng: Generator) -> Masked:
+    """Grass lies before the road, as for someone who stands beside it.
+
+    It may be parched, but is never bare earth, which could be an unpaved road.
+    """
+    height, width = mask.shape
+    far = _horizon(mask) / height
+    across = np.linspace(-1, 1, width, dtype=np.float32)[:, None]
+    edge = far + (1 - far) * (rng.uniform(0.3, 0.9) + rng.normal(0, 0.2) * across)
+    depth = np.linspace(0, 1, height, dtype=np.float32)[:, None, None] - edge
+    depth += _noise(mask.shape, 30, 40, rng) * rng.uniform(0, 0.01)
+    grass, hay = np.array([(0.75, 1, 0.4), (1.08, 1, 0.55)], np.float32)
+    patches = (rng.uniform(-0.4, 0.9) + 0.3 * _noise(mask.shape, 14, 6, rng)).clip(0, 1)
+    tufts = sum(_noise(mask.shape, height // n + 1, width // n + 1, rng) for n in (1, 3, 9))
+    light = float(picture[height // 2 :].mean()) * rng.uniform(0.55, 1.25)
+    ground = (grass + (hay - grass) * patches) * (1 + rng.uniform(0.05, 0.16) * tufts) * light
+    if rng.random() < 0.4:  # a kerb
+        ground = np.where(depth < rng.uniform(0.01, 0.04), 1.3 * light * (1 + 0.04 * tufts), ground)
+    cover = (depth * height + 0.5).clip(0, 1)
+    return _bytes(picture + (ground - picture) * cover), mask * (depth[:, :, 0] < 0)
+
+
+def sidelong(mask: np.ndarray, rng: Generator) -> tuple[slice, slice]:
+    """The part of a dashcam's picture that someone on the pavement would frame.
+
+    The road crosses it from one side, and may be only a strip along the bottom.
+    """
+    height, width = mask.shape
+    horizon, wide = _horizon(mask), int(width * rng.uniform(0.35, 0.7)) + 1
+    bottom = horizon + int((height - horizon) * rng.uniform(0.2, 1)) + 1
+    top = max(0, bottom - int(wide * rng.uniform(0.7, 1.4)) - 1)
+    return slice(top, bottom), slice(wide) if rng.random() < 0.5 else slice(-wide, None)
+
+
 def bars(picture: Picture, mask: np.ndarray, rng: Generator) -> Masked:
     """Black or white over two opposite edges, as in a screenshot."""
     axis, covered = int(rng.integers(2)), np.ones(mask.shape, bool)
@@ -165,5 +199,6 @@ def bars(picture: Picture, mask: np.ndarray, rng: Generator) -> Masked:
 
 
 SCENES: dict[str, Callable[[Picture, np.ndarray, Generator], Masked]] = {
-    draw.__name__: draw for draw in (paved, wet, snowy_verges, bonnet, night, deep_night, bars)
+    draw.__name__: draw
+    for draw in (paved, wet, snowy_verges, verge, bonnet, night, deep_night, bars)
 }

@@ -27,12 +27,12 @@ from roadlens.training.recipe import Strict, checked
 from roadlens.training.synthesis import augment
 from roadlens.training.synthesis.foreground_signs import read_drawings, with_sign
 from roadlens.training.synthesis.outlines import OutlinedPicture, read_outlines
-from roadlens.training.synthesis.road_scenes import SCENES, Masked
+from roadlens.training.synthesis.road_scenes import SCENES, Masked, sidelong
 from roadlens.training.tasks import Batch, Run, TrainingTask, device_of, part
 from zoo.runtime import ops
 
 STORED_SIDE = 360
-Drawn = Literal["paved", "wet", "snowy_verges", "bonnet", "night", "deep_night", "bars"]
+Drawn = Literal["paved", "wet", "snowy_verges", "verge", "bonnet", "night", "deep_night", "bars"]
 Labelled = MaskedPicture | OutlinedPicture | Drive
 DARK = 60  # a picture whose mean is lower gets no drawn night or weather
 
@@ -50,6 +50,7 @@ class Settings(Strict):
     )
     signs: str | None = None  # a folder or archive of RGBA drawings, to stand in the pictures
     upright: float = 0.12  # the share of batches that are taller than wide, as phones take them
+    sidelong: float = 0.0  # the share of pictures that are framed as from the pavement
     unlabelled: list[Pick] = []
     without_road: list[Pick] = []
     outlines: str | None = None  # they replace the teacher's masks of the same pictures
@@ -175,7 +176,11 @@ class SegmenterTask(TrainingTask):
         for i in chosen:
             picture, mask = self.samples[i].read()
             least, dark = 0.45 if rng.random() < 0.75 else 0.15, picture[::8, ::8].mean() < DARK
-            picture, planes = augment.random_view(picture, with_places(mask), size, least, rng)
+            planes = with_places(mask)
+            if rng.random() < self.settings.sidelong:
+                window = sidelong(mask, rng)
+                picture, planes, least = picture[window], planes[window], 0.9
+            picture, planes = augment.random_view(picture, planes, size, least, rng)
             if dark:  # cameras expose the night very differently
                 curve = 255 * np.linspace(0, 1, 256) ** rng.uniform(0.55, 1.05)
                 picture = cv2.LUT(picture, curve.astype(np.uint8))
