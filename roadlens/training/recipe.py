@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError
 
 from roadlens.errors import DataError
 from zoo.errors import first_problem
@@ -38,6 +38,7 @@ class Schedule(Strict):
     lr: PositiveFloat = 1e-3
     weight_decay: float = 0.02
     decay: Literal["linear", "exponential"] = "linear"
+    hold: float = Field(0.4, ge=0, lt=1)  # the share of the run before a linear decay begins
     gamma: PositiveFloat = 0.9  # the exponential decay's factor per epoch
     warmup: int = 30
     frozen: list[str] = []  # modules that do not learn

@@ -99,10 +99,10 @@ def make_optimizer(network: nn.Module, schedule: Schedule) -> torch.optim.Optimi
 def learning_rate(schedule: Schedule, step: int, steps: int, steps_per_epoch: int) -> float:
     """Warm up, then decay by the epoch (the weather paper's equation 7) or hold and fall to zero.
 
-    The hold lasts 40% of the run. Until it ends, the run can be resumed with another length and
-    is the same as if it had had that length from the start.
+    Until the hold ends, the run can be resumed with another length and is the same as if it had
+    had that length from the start.
     """
     warm = min(1.0, (step + 1) / max(schedule.warmup, 1))
     if schedule.decay == "exponential":
         return schedule.lr * warm * schedule.gamma ** (step // steps_per_epoch)
-    return schedule.lr * warm * min(1.0, (steps - step) / (0.6 * steps))
+    return schedule.lr * warm * min(1.0, (steps - step) / ((1 - schedule.hold) * steps))
