@@ -239,6 +239,8 @@ def test_schedules():
     assert [learning_rate(ours, step, 100, 1) for step in (4, 40, 70)] == pytest.approx(
         [0.5, 1, 0.5]
     )
+    held = Schedule(lr=1, warmup=0, hold=0.8)
+    assert [learning_rate(held, step, 100, 1) for step in (80, 90)] == pytest.approx([1, 0.5])
 
 
 def test_orthogonalising_evens_out_singular_values():
