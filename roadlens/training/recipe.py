@@ -38,7 +38,7 @@ class Schedule(Strict):
     lr: PositiveFloat = 1e-3
     weight_decay: float = 0.02
     decay: Literal["linear", "exponential"] = "linear"
-    hold: float = Field(0.4, ge=0, lt=1)  # the share of the run before a linear decay begins
+    hold: float = Field(default=0.4, ge=0, lt=1)  # the share of the run before a linear decay
     gamma: PositiveFloat = 0.9  # the exponential decay's factor per epoch
     warmup: int = 30
     frozen: list[str] = []  # modules that do not learn
