@@ -44,7 +44,9 @@ class Road:
 
     def mask_at(self, width: int, height: int) -> np.ndarray:
         """The mask at any size. It is resized before it is cut, so its edges stay smooth."""
-        levels = (self.margin * 32 + 127.5).round().clip(0, 255).astype(np.uint8)
+        # Bytes resize fastest. The whole range must fit in them: clipping would move the edges.
+        largest = max(np.abs(self.margin).max(), 1e-6)
+        levels = (np.ceil(self.margin / largest * 127) + 127).astype(np.uint8)
         full = cv2.resize(levels, (width, height))
         return cv2.threshold(full, 127, 1, cv2.THRESH_BINARY, full)[1].view(bool)
 
